@@ -1,0 +1,1 @@
+"""Local model networks: smooth blends of a few local linear models."""
