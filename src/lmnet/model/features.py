@@ -1,0 +1,79 @@
+"""From the user's columns to the premise of the validities and the terms of the local models."""
+
+from functools import cached_property
+
+import numpy as np
+
+from lmnet.model.arrays import Floats, Frozen, Ints, require
+from lmnet.model.bases import Basis
+from lmnet.model.scaling import Scaling
+
+
+class Signals(Frozen, frozen=True):
+    """The inputs or the outputs of a network. An unknown unit is the empty string."""
+
+    names: tuple[str, ...]
+    units: tuple[str, ...]
+    scaling: Scaling
+
+    def __post_init__(self) -> None:
+        require(
+            0 < len(self.names) == len(self.units) == len(self.scaling),
+            "each signal should have a name, a unit and a scale",
+        )
+        require(len(set(self.names)) == len(self.names), "signals should have distinct names")
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+class Features(Frozen, frozen=True):
+    """Which inputs the validities see (`premise`) and which the local models (`consequent`)."""
+
+    inputs: Signals
+    premise: Ints
+    consequent: Ints
+    basis: Basis
+
+    def __post_init__(self) -> None:
+        self._freeze("premise", None, dtype=np.int64)
+        self._freeze("consequent", self.basis.n_inputs, dtype=np.int64)
+        for columns in (self.premise.tolist(), self.consequent.tolist()):
+            require(
+                len(set(columns) & set(range(len(self.inputs)))) == len(columns),
+                "'premise' and 'consequent' should each list distinct inputs",
+            )
+
+    @cached_property
+    def _selections(self) -> tuple[slice | Ints, ...]:
+        """Premise and consequent as indices, or as slices where that saves a copy."""
+        everything = np.arange(len(self.inputs))
+        return tuple(
+            slice(None) if np.array_equal(columns, everything) else columns
+            for columns in (self.premise, self.consequent)
+        )
+
+    def scaling_of(self, columns: Ints) -> Scaling:
+        scaling = self.inputs.scaling
+        return Scaling(scaling.offset[columns], scaling.scale[columns])
+
+    def evaluate(self, X: Floats) -> tuple[Floats, Floats]:
+        """The premise (axes, rows) and the terms (terms, rows) of X (rows, inputs)."""
+        premise, consequent = self._selections
+        u = self.inputs.scaling.apply(X)
+        return u[premise], self.basis.terms(X[:, consequent], u[consequent])
+
+    def slope(self, X: Floats, by_premise: Floats, coefficients: Floats) -> Floats:
+        """The chain rule: derivatives (outputs, inputs, rows) by the user's inputs.
+
+        They come from the derivatives by the premise (outputs, axes, rows), and from the
+        coefficients of the terms at each row (outputs, terms, rows).
+        """
+        scaling, consequent = self.inputs.scaling, self.consequent
+        x = scaling.apply(X)[consequent]
+        result = np.zeros((len(coefficients), len(self.inputs), len(X)))
+        result[:, self.premise] = by_premise
+        result[:, consequent] += self.basis.slope(
+            X[:, consequent], x, scaling.scale[consequent], coefficients
+        )
+        return result / scaling.scale[:, None]

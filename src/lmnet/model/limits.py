@@ -1,0 +1,11 @@
+"""Sizes past which lmnet refuses at once. Each lies well above real use."""
+
+MAX_INPUTS = 1_000
+MAX_OUTPUTS = 200
+MAX_DEGREE = 10
+MAX_TERMS = 2_000  # of one local model
+MAX_MODELS = 2_000  # of one tree or set of Gaussians
+MAX_MOMENT_CELLS = 50_000_000  # local models times (terms + outputs)², which is 400 MB
+MAX_MAGNITUDE = 1e150  # of a training value, so that its square is finite
+MAX_JOINT_PARAMETERS = 12_000  # estimated together, in one dense system
+MAX_FILE_BYTES = 500_000_000  # of a model file
