@@ -1,0 +1,100 @@
+"""The growth loop that every constructive method shares."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from lmnet.model.arrays import Floats
+from lmnet.model.network import Partition
+
+# The worst leaf does not always gain most from a split, so this many are tried.
+_LEAVES_TRIED = 3
+# Gains closer than this are ties, which go to the first candidate whatever the rounding.
+TIE = 1e-9
+
+Cut = TypeVar("Cut")
+
+
+@dataclass(frozen=True)
+class Step:
+    """A network on its way, in standardised units."""
+
+    partition: Partition
+    coefficients: Floats  # (models, outputs, terms)
+    mse: Floats  # (outputs,), on the training rows
+    freedom: float  # effective parameters, for each output
+
+
+@dataclass(frozen=True)
+class Proposal(Generic[Cut]):
+    """A way to split a leaf, and by how much it lowers the sum of squared errors."""
+
+    node: int
+    gain: float
+    cut: Cut
+
+
+class Growing(Protocol[Cut]):
+    """A network that can be split. Leaves are known by their node in the tree."""
+
+    def losses(self) -> dict[int, float]:
+        """`sum Phi e²` of each leaf that may be split."""
+
+    def propose(self, node: int, min_rows: float) -> Proposal[Cut] | None:
+        """The best split of a leaf, or None if no split leaves each child `min_rows`."""
+
+    def split(self, proposals: list[Proposal[Cut]]) -> None: ...
+
+    def step(self) -> Step: ...
+
+
+def grow(
+    network: Growing[Cut], choose: Callable[[Growing[Cut]], list[Proposal[Cut]]]
+) -> Iterator[Step]:
+    """Yield the network as it is, and again after each round of splits, while any are chosen."""
+    yield network.step()
+    while proposals := choose(network):
+        network.split(proposals)
+        yield network.step()
+
+
+def worst_first(losses: dict[int, float]) -> list[int]:
+    """The leaves by falling loss."""
+    unit = TIE * max(losses.values(), default=0.0) + 1e-300
+    return sorted(losses, key=lambda node: (-round(losses[node] / unit), node))
+
+
+def first_least(errors: Floats) -> int:
+    """The index of the least error."""
+    return int((errors <= errors.min() * (1 + TIE)).argmax())
+
+
+class BestOfWorst(Generic[Cut]):
+    """Chooses the one split that gains most among the worst few leaves.
+
+    A leaf's rows barely change when others split, so each leaf is searched only once.
+    """
+
+    def __init__(self, min_rows: float) -> None:
+        self._min_rows = min_rows
+        self._searched: dict[int, Proposal[Cut] | None] = {}
+
+    def __call__(self, network: Growing[Cut]) -> list[Proposal[Cut]]:
+        tried = 0
+        best: Proposal[Cut] | None = None
+        losses = network.losses()
+        for node in worst_first(losses):
+            if tried == _LEAVES_TRIED or (best and best.gain >= losses[node]):
+                break
+            if node not in self._searched:
+                self._searched[node] = network.propose(node, self._min_rows)
+            if proposal := self._searched[node]:
+                tried += 1
+                if best is None or proposal.gain > best.gain + TIE * abs(best.gain):
+                    best = proposal
+        return [best] if best else []
+
+
+def search_rows(n_terms: int) -> int:
+    """How many of a leaf's rows are enough to judge a split. The rest only refine estimates."""
+    return max(1500, 60 * n_terms)
