@@ -1,1 +1,34 @@
-"""Local model networks: smooth blends of a few local linear models."""
+"""Local model networks: smooth blends of a few local linear models.
+
+Names are imported on first use, so that `import lmnet` and `lmnet --help` are quick.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lmnet.io.model_file import load, save
+    from lmnet.io.tables import read_table
+    from lmnet.regressors.hilomot import HilomotRegressor
+    from lmnet.regressors.lolimot import LolimotRegressor
+
+__version__ = "0.1.0"
+__all__ = ["HilomotRegressor", "LolimotRegressor", "load", "read_table", "save"]
+
+_HOMES = {
+    "HilomotRegressor": "regressors.hilomot",
+    "LolimotRegressor": "regressors.lolimot",
+    "load": "io.model_file",
+    "read_table": "io.tables",
+    "save": "io.model_file",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lmnet' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"lmnet.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,53 @@
+"""The error of a way of fitting, measured on rows that it did not see."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from lmnet.fitting.data import Rows
+from lmnet.fitting.least_squares import LeastSquares, moments
+from lmnet.model.arrays import Floats, require
+from lmnet.model.scaling import Scaling
+from lmnet.regressors.record import Assessment
+
+_FOLDS = 5
+_ENOUGH_ROWS = 300  # an RMSE over this many rows is good to about 5%, so no more folds are fitted
+MIN_POINTS = 5
+
+
+def assess(estimator: Any, rows: Rows, names: Sequence[str] | None) -> Assessment:
+    """Hold out a fifth of the shuffled rows at a time. Repeats of a point stay together."""
+    _, first, point = np.unique(rows.X, axis=0, return_index=True, return_inverse=True)
+    require(
+        len(first) >= MIN_POINTS,
+        f"holding rows out takes {MIN_POINTS} distinct points, but there are {len(first)}",
+    )
+    fold = first.argsort().argsort()[point.ravel()] % _FOLDS
+    squares, weight = np.zeros((2, rows.Y.shape[1])), 0.0
+    for k in range(_FOLDS):
+        train, test = rows.take(np.flatnonzero(fold != k)), rows.take(np.flatnonzero(fold == k))
+        X = pd.DataFrame(train.X, columns=list(names)) if names else train.X
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            copy = clone(estimator).set_params(verbose=False).fit(X, train.Y, train.weights)
+        predictions = np.array([copy.predict(test.X), _linear(train, test.X)])
+        squares += test.weights @ np.square(predictions - test.Y)
+        weight += test.weights.sum()
+        if (n_rows := np.count_nonzero(fold <= k)) >= _ENOUGH_ROWS:
+            break
+    rmse, linear_rmse = np.sqrt(squares / weight).tolist()
+    deviations = rows.Y - np.average(rows.Y, axis=0, weights=rows.weights)
+    spread = np.sqrt(np.average(np.square(deviations), axis=0, weights=rows.weights))
+    return Assessment(int(n_rows), tuple(rmse), tuple(linear_rmse), tuple(spread.tolist()))
+
+
+def _linear(train: Rows, X: Floats) -> Floats:
+    inputs, outputs = Scaling.of(train.X, train.weights), Scaling.of(train.Y, train.weights)
+    columns = np.vstack([np.ones(len(train.X)), inputs.apply(train.X), outputs.apply(train.Y)])
+    coefficients = LeastSquares(1 + len(inputs), 0.0).solve(
+        moments(columns, train.weights[None])[0]
+    )
+    return outputs.undo(coefficients[:, :1] + coefficients[:, 1:] @ inputs.apply(X))

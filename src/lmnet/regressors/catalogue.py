@@ -1,0 +1,10 @@
+"""The regressors by the names that files and the command use."""
+
+from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.hilomot import HilomotRegressor
+from lmnet.regressors.lolimot import LolimotRegressor
+
+REGRESSORS: dict[str, type[NetworkRegressor]] = {
+    "hilomot": HilomotRegressor,
+    "lolimot": LolimotRegressor,
+}

@@ -1,0 +1,60 @@
+"""Equations and conditions as text, in the user's names and units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lmnet.model.arrays import Floats
+
+
+def quoted(name: str) -> str:
+    """A name as it stands in a formula: in backticks unless it is a plain word."""
+    return name if name.isidentifier() else f"`{name}`"
+
+
+def weighted_sum(factors: Floats, labels: Sequence[str], constant: float | None = None) -> str:
+    """`1.5 - 2 a + b`. Terms whose factor is zero are left out."""
+    parts = [] if constant is None else [f"{constant:.6g}"]
+    for factor, label in zip(factors, labels, strict=True):
+        if factor != 0:
+            size = "" if f"{abs(factor):.5g}" == "1" else f"{abs(factor):.5g} "
+            parts.append(f"{'-' if factor < 0 else '+'} {size}{label}")
+    return " ".join(parts).removeprefix("+ ") or "0"
+
+
+def ranges(low: Floats, high: Floats, labels: Sequence[str]) -> list[str]:
+    """One condition for each input that has a finite bound."""
+    conditions = []
+    for start, end, label in zip(low, high, labels, strict=True):
+        if np.isfinite(start) and np.isfinite(end):
+            conditions.append(f"{start:.6g} < {label} < {end:.6g}")
+        elif np.isfinite(start):
+            conditions.append(f"{label} > {start:.6g}")
+        elif np.isfinite(end):
+            conditions.append(f"{label} < {end:.6g}")
+    return conditions
+
+
+def half_spaces(planes: Floats, scale: Floats, labels: Sequence[str]) -> list[str]:
+    """The conditions `plane @ [1, z] > 0`, each led by the input that matters most in it.
+
+    Planes on a single input are merged into its range.
+    """
+    low, high = np.full(len(labels), -np.inf), np.full(len(labels), np.inf)
+    conditions = []
+    for plane in planes:
+        influence = np.abs(plane[1:]) * scale
+        order = np.argsort(-influence, kind="stable")
+        order = order[influence[order] > 1e-9 * influence.max()]
+        if len(order) == 0:
+            continue
+        lead = plane[1 + order[0]]
+        bound = -plane[0] / lead
+        if len(order) > 1:
+            side = weighted_sum(plane[1 + order] / lead, [labels[j] for j in order])
+            conditions.append(f"{side} {'>' if lead > 0 else '<'} {bound:.6g}")
+        elif lead > 0:
+            low[order[0]] = max(low[order[0]], bound)
+        else:
+            high[order[0]] = min(high[order[0]], bound)
+    return ranges(low, high, labels) + conditions

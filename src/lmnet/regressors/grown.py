@@ -1,0 +1,190 @@
+"""Regressors that grow one split at a time, and so can resume, shrink and regrow."""
+
+import copy
+import itertools
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import ArrayLike
+
+from lmnet.fitting.data import Data, Problem
+from lmnet.fitting.estimation import Estimation, estimate
+from lmnet.fitting.growth import BestOfWorst, Growing, Step, grow
+from lmnet.fitting.least_squares import LeastSquares
+from lmnet.fitting.progress import Progress
+from lmnet.fitting.size import History, choose_size
+from lmnet.fitting.threads import serial_blas
+from lmnet.model.arrays import Floats, require
+from lmnet.model.gates import GateTree
+from lmnet.model.gaussians import Gaussians
+from lmnet.model.limits import MAX_MOMENT_CELLS
+from lmnet.model.network import Network
+from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.options import check_options, whole
+
+Shape = TypeVar("Shape", GateTree, Gaussians)
+
+# The structure is searched on at most this many rows. The estimates then use all of them.
+_GROWTH_ROWS = 100_000
+
+
+class GrownRegressor(NetworkRegressor, Generic[Shape]):
+    n_models: int | None
+    max_models: int
+    estimation: Estimation
+    ridge: float
+    warm_start: bool
+
+    @abstractmethod
+    def _root(self, data: Data) -> Shape:
+        """The partition with one local model."""
+
+    @abstractmethod
+    def _growing(
+        self, data: Data, start: Shape, within: int, least_squares: LeastSquares
+    ) -> Growing[Any]: ...
+
+    def _settled(self, partition: Shape, problem: Problem, within: int) -> Shape:
+        """The last word on a partition, before its local models are estimated."""
+        return partition
+
+    def at_size(
+        self, n_models: int, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """A new model with the partition that this one had at a size in `history_`.
+
+        Nothing is searched again; the local models are estimated from the rows given.
+        """
+        problem = self._problem_like_training(X, y, sample_weight)
+        require(
+            self._partitions,
+            f"a model file holds only the chosen size; fit again with n_models={n_models}",
+        )
+        require(
+            n_models in self._partitions,
+            f"the history holds {min(self._partitions)} to {max(self._partitions)} local models, "
+            f"not {n_models}",
+        )
+        history = History(partitions=self._partitions)
+        with serial_blas():
+            network = self._estimated(self._partitions[n_models], problem)
+        record = replace(
+            self.record_, stopped=f"size {n_models} was taken from the history", assessment=None
+        )
+        return copy.copy(self).set_params(n_models=n_models)._adopt(network, record, history)
+
+    def regrow(
+        self,
+        models: Sequence[int],
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        n_models: int | None = None,
+    ) -> Self:
+        """A new model in which one subtree has been grown afresh from the rows given.
+
+        The subtree is the smallest that holds the listed local models, which are numbered as
+        in `rules()`. It gets `n_models` of its own, or as many as AICc chooses. All other gates,
+        boxes and coefficients stay exactly as they are.
+        """
+        problem = self._problem_like_training(X, y, sample_weight)
+        check_options({"n_models": n_models})
+        listed = np.atleast_1d(models).tolist()
+        require(listed, "models should list at least one local model")
+        for model in listed:
+            check_options(
+                {"each of models": model}, {"each of models": whole(0, self.n_models_ - 1)}
+            )
+        (member,) = self.network_.members
+        first, end = member.partition.tree.spans[member.partition.tree.common_ancestor(listed)]
+        start = member.partition.collapsed(member.partition.tree.common_ancestor(listed))
+        within = int(start.tree.leaves[first])
+        total = n_models and start.n_models - 1 + n_models
+        with serial_blas(), Progress(self.title, self.verbose) as progress:
+            history = self._search(problem, start, within, total, progress)
+            shift = history.chosen - self.n_models_
+            kept = {i: member.coefficients[i] for i in range(first)}
+            kept |= {i + shift: member.coefficients[i] for i in range(end, self.n_models_)}
+            network = self._estimated(history.partitions[history.chosen], problem, within, kept)
+        return copy.copy(self)._adopt(network, self.record_.with_history(history), history)
+
+    def _continues(self) -> bool:
+        return bool(self.warm_start) and self.__sklearn_is_fitted__()
+
+    def _fit(self, problem: Problem, progress: Progress) -> tuple[Network, History]:
+        start = None
+        if self._continues():
+            start = self.network_.members[0].partition
+            require(
+                np.array_equal(problem.features.premise, self.network_.features.premise),
+                "warm_start keeps the partition, so the premise cannot change",
+            )
+            require(
+                (self.n_models or self.max_models) >= self.n_models_,
+                f"warm_start can only add to the {self.n_models_} local models; "
+                "for fewer, use at_size or warm_start=False",
+            )
+        history = self._search(problem, start, 0, self.n_models, progress)
+        if start:
+            before = self.history_[self.history_["n_models"] < start.n_models]
+            earlier: Any = before.reindex(columns=list(history.table[0])).to_dict("records")
+            history.table[:0] = earlier
+            history.partitions |= {n: p for n, p in self._partitions.items() if n < start.n_models}
+        return self._estimated(history.partitions[history.chosen], problem), history
+
+    def _search(
+        self, problem: Problem, start: Any, within: int, n_models: int | None, progress: Progress
+    ) -> History:
+        cells = (problem.features.basis.n_terms + len(problem.outputs)) ** 2
+        affordable = MAX_MOMENT_CELLS // cells
+        require(
+            (n_models or 1) <= affordable,
+            f"with so many terms and outputs the limit is {affordable} local models",
+        )
+        data = problem.sample(_GROWTH_ROWS)
+        growing = self._growing(
+            data, start or self._root(data), within, self._least_squares(problem)
+        )
+        steps = _steps(growing, data, exact=n_models is not None)
+        history = choose_size(
+            steps, problem, data.weights.sum(), n_models, min(self.max_models, affordable), progress
+        )
+        if n_models and history.chosen < n_models:
+            warnings.warn(
+                f"the rows can be divided among only {history.chosen} of the {n_models} local "
+                "models asked for",
+                stacklevel=4,
+            )
+        return history
+
+    def _estimated(
+        self,
+        partition: Any,
+        problem: Problem,
+        within: int = 0,
+        kept: dict[int, Floats] | None = None,
+    ) -> Network:
+        settled = self._settled(partition, problem, within)
+        member = estimate(settled, problem, self._least_squares(problem), self.estimation, kept)
+        return Network(problem.features, problem.outputs, (member,))
+
+    def _least_squares(self, problem: Problem) -> LeastSquares:
+        return LeastSquares(problem.features.basis.n_terms, float(self.ridge))
+
+    def _problem_like_training(self, X: Any, y: Any, sample_weight: Any) -> Problem:
+        self._require_fitted()
+        check_options(self.get_params(deep=False))
+        rows = self._canonical(*self._read_like_training(X, y), sample_weight)
+        return Problem(rows, self.network_.features, self.network_.outputs)
+
+
+def _steps(growing: Growing[Any], data: Data, exact: bool) -> Iterator[Step]:
+    """A model holds more rows than it has terms, unless an exact size needs thinner ones."""
+    yield from grow(growing, BestOfWorst(min_rows=data.n_terms + 1))
+    if exact:
+        yield from itertools.islice(grow(growing, BestOfWorst(data.weights.min())), 1, None)

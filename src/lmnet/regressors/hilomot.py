@@ -1,0 +1,112 @@
+"""HILOMOT: the hierarchical local model tree."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from lmnet.fitting.data import Data, Problem
+from lmnet.fitting.estimation import Estimation
+from lmnet.fitting.hilomot import GrowingTree
+from lmnet.fitting.least_squares import LeastSquares
+from lmnet.fitting.smoothness import Adjustment
+from lmnet.model.arrays import Floats
+from lmnet.model.gates import GateTree
+from lmnet.regressors.grown import GrownRegressor
+from lmnet.regressors.tables import Columns
+
+
+class HilomotRegressor(GrownRegressor[GateTree]):
+    """A tree of sigmoid gates on optimised planes, whose local models can be read one by one.
+
+    Parameters
+    ----------
+    n_models : int, optional
+        The exact number of local models. By default AICc or validation rows choose it.
+    max_models : int
+        The most that may be chosen.
+    degree : int
+        Of the local polynomials: 0 is constant and 1 is linear.
+    basis : function, optional
+        Maps the consequent inputs (rows, inputs) to the terms (rows, terms) of a local model,
+        in place of the polynomial. A constant is always added.
+    premise, consequent : list of names or indices, optional
+        The inputs of the validities and of the local models. By default, all.
+    estimation : "local" or "global"
+        Fit each local model to its own region, or all together to the error of the blend.
+    ridge : float
+        The penalty on squared coefficients of standardised terms, as in scikit-learn's Ridge.
+    oblique : bool
+        If False, each gate looks at one input.
+    smoothness : float
+        Multiplies the width of every transition, before any adjustment.
+    min_activation : float or None
+        Gates are sharpened until each local model has this validity at its centre. None keeps
+        the widths that the distances between centres give.
+    sharpening : "softest" or "uniform"
+        Sharpen the softest gate above each weak local model, or all gates together.
+    warm_start : bool
+        If True, `fit` grows on from the fitted partition.
+    random_state : int, RandomState or None
+        Draws the sample on which a large leaf's split is searched.
+    verbose : bool
+        Show progress on standard error.
+    """
+
+    title = "HILOMOT"
+
+    def __init__(
+        self,
+        n_models: int | None = None,
+        *,
+        max_models: int = 100,
+        degree: int = 1,
+        basis: Callable[[Floats], Any] | None = None,
+        premise: Columns = None,
+        consequent: Columns = None,
+        estimation: Estimation = "local",
+        ridge: float = 0.0,
+        oblique: bool = True,
+        smoothness: float = 1.0,
+        min_activation: float | None = 0.95,
+        sharpening: Literal["softest", "uniform"] = "softest",
+        warm_start: bool = False,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_models = n_models
+        self.max_models = max_models
+        self.degree = degree
+        self.basis = basis
+        self.premise = premise
+        self.consequent = consequent
+        self.estimation = estimation
+        self.ridge = ridge
+        self.oblique = oblique
+        self.smoothness = smoothness
+        self.min_activation = min_activation
+        self.sharpening = sharpening
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _adjustment(self) -> Adjustment | None:
+        return Adjustment(self.min_activation, self.sharpening) if self.min_activation else None
+
+    def _root(self, data: Data) -> GateTree:
+        return GateTree.root(len(data.z))
+
+    def _growing(
+        self, data: Data, start: GateTree, within: int, least_squares: LeastSquares
+    ) -> GrowingTree:
+        return GrowingTree(
+            data,
+            start,
+            within,
+            least_squares,
+            oblique=self.oblique,
+            smoothness=self.smoothness,
+            adjustment=self._adjustment(),
+        )
+
+    def _settled(self, partition: GateTree, problem: Problem, within: int) -> GateTree:
+        adjustment = self._adjustment()
+        return adjustment.settle(partition, problem, within) if adjustment else partition

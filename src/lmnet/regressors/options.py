@@ -1,0 +1,62 @@
+"""What each option may be. One word means one thing in every class, so there is one table."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lmnet.model.limits import MAX_DEGREE, MAX_MODELS
+
+
+class Allowed(NamedTuple):
+    text: str
+    test: Callable[[Any], bool]
+
+    def or_none(self) -> "Allowed":
+        return Allowed(f"{self.text}, or None", lambda value: value is None or self.test(value))
+
+
+def whole(low: int, high: int) -> Allowed:
+    return Allowed(
+        f"a whole number from {low} to {high:,}",
+        lambda value: isinstance(value, Integral) and low <= int(value) <= high,
+    )
+
+
+def number(text: str, test: Callable[[float], bool]) -> Allowed:
+    return Allowed(
+        f"a number {text}",
+        lambda value: isinstance(value, Real) and math.isfinite(value) and test(float(value)),
+    )
+
+
+def one_of(*choices: str) -> Allowed:
+    return Allowed(
+        " or ".join(map(repr, choices)), lambda value: isinstance(value, str) and value in choices
+    )
+
+
+FLAG = Allowed("True or False", lambda value: isinstance(value, Integral | np.bool_))
+
+OPTIONS = {
+    "n_models": whole(1, MAX_MODELS).or_none(),
+    "max_models": whole(1, MAX_MODELS),
+    "degree": whole(0, MAX_DEGREE),
+    "basis": Allowed("a function of the consequent inputs", callable).or_none(),
+    "estimation": one_of("local", "global"),
+    "ridge": number("of at least 0", lambda value: value >= 0),
+    "smoothness": number("from 0.01 to 100", lambda value: 0.01 <= value <= 100),
+    "min_activation": number("above 0 and below 1", lambda value: 0 < value < 1).or_none(),
+    "sharpening": one_of("softest", "uniform"),
+    "oblique": FLAG,
+    "warm_start": FLAG,
+    "verbose": FLAG,
+}
+
+
+def check_options(options: dict[str, Any], allowed: dict[str, Allowed] = OPTIONS) -> None:
+    for name, value in options.items():
+        if name in allowed and not allowed[name].test(value):
+            raise ValueError(f"{name} should be {allowed[name].text}, but is {value!r}")

@@ -1,0 +1,127 @@
+"""Laws that hold for every kind of model."""
+
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_allclose, assert_array_equal
+
+import lmnet
+from kinds import differences, rmse, surface, truth, two_outputs
+from rule_reader import predict_from_rules
+
+X, y = surface()
+X_new, _ = surface(300, seed=1)
+anywhere = arrays(float, (5, 3), elements=st.floats(allow_nan=False, allow_infinity=False))
+
+
+def test_beats_a_linear_model_on_unseen_rows(fitted):
+    linear = lmnet.HilomotRegressor(1).fit(X, y)
+    assert rmse(truth(X_new), fitted.predict(X_new)) < 0.4 * rmse(
+        truth(X_new), linear.predict(X_new)
+    )
+
+
+@given(points=anywhere)
+def test_validities_sum_to_one_anywhere(fitted, points):
+    validity = fitted.validity(np.vstack([X_new, points]))
+    assert validity.shape == (305, fitted.n_models_)
+    assert validity.min() >= 0
+    assert_allclose(validity.sum(axis=1), 1, atol=1e-12)
+
+
+@given(points=anywhere)
+def test_answers_are_finite_anywhere(fitted, points):
+    assert np.isfinite(fitted.predict(points)).all()
+    assert np.isfinite(fitted.gradient(points)).all()
+
+
+def test_gradient_matches_differences(fitted):
+    scale = X.std().to_numpy()
+    assert_allclose(
+        fitted.gradient(X_new) * scale, differences(fitted.predict, X_new) * scale, atol=1e-4
+    )
+
+
+def test_rule_table_reproduces_predict(fitted):
+    assert len(fitted.rules()) == fitted.n_models_
+    assert_allclose(predict_from_rules(fitted.rules(), X_new), fitted.predict(X_new), rtol=1e-9)
+
+
+def test_chunks_equal_the_whole(fitted):
+    many = np.tile(X_new, (40, 1))
+    one_by_one = np.concatenate([fitted.predict(row[None]) for row in many[:300]])
+    assert_allclose(fitted.predict(many), np.tile(one_by_one, 40), rtol=1e-12)
+
+
+def test_units_do_not_matter(kind, fitted):
+    scale, shift = np.array([1e-9, 1e12, 3.0]), np.array([0, -1e12, -273.15])
+    other = kind().fit(X * scale + shift, y * 1e-7 + 1e-5)
+    assert_allclose(
+        (other.predict(X_new * scale + shift) - 1e-5) * 1e7, fitted.predict(X_new), atol=1e-3
+    )
+
+
+def test_weights_are_repeats_in_any_order(kind):
+    rng = np.random.default_rng(0)
+    counts = rng.integers(0, 4, len(X))
+    repeats = rng.permutation(np.repeat(np.arange(len(X)), counts))
+    weighted, repeated = kind().fit(X, y, counts), kind().fit(X.iloc[repeats], y.iloc[repeats])
+    assert_array_equal(weighted.predict(X_new), repeated.predict(X_new))
+
+
+def test_weights_may_be_normalised(kind, fitted):
+    model = kind().fit(X, y, np.full(len(X), 1 / len(X)))
+    assert_allclose(model.predict(X_new), fitted.predict(X_new), atol=1e-3)
+
+
+def test_same_seed_same_model(kind):
+    big = surface(2500)
+    first, second = (kind(random_state=7).fit(*big) for _ in range(2))
+    assert_array_equal(first.predict(X_new), second.predict(X_new))
+
+
+def test_several_outputs(kind):
+    X, Y = two_outputs()
+    model = kind().fit(X, Y)
+    assert (model.predict(X) - Y).std().div(Y.std()).max() < 0.3
+    scale = X.std().to_numpy() / Y.std().to_numpy()[:, None]
+    assert_allclose(
+        model.gradient(X_new) * scale, differences(model.predict, X_new) * scale, atol=1e-5
+    )
+    assert_allclose(
+        predict_from_rules(model.rules(), X_new, "flow: "), model.predict(X_new)[:, 1], rtol=1e-7
+    )
+
+
+def test_a_column_of_targets_keeps_its_shape(kind):
+    model = kind().fit(X, y.to_frame())
+    assert model.predict(X_new).shape == (300, 1)
+    assert model.gradient(X_new).shape == (300, 1, 3)
+
+
+def test_frames_are_matched_by_name(fitted):
+    shuffled = X_new[["T [K]", "speed", "load"]].assign(remark="text")
+    assert_array_equal(fitted.predict(shuffled), fitted.predict(X_new.to_numpy()))
+    with pytest.raises(ValueError, match="'load' is not in X; did you mean 'Load'"):
+        fitted.predict(X_new.rename(columns={"load": "Load"}))
+
+
+def test_file_round_trips_bit_for_bit(fitted, tmp_path):
+    lmnet.save(fitted, tmp_path / "a.json")
+    loaded = lmnet.load(tmp_path / "a.json")
+    lmnet.save(loaded, tmp_path / "b.json")
+    assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
+    assert_array_equal(loaded.predict(X_new), fitted.predict(X_new))
+    assert type(loaded) is type(fitted)
+    assert loaded.get_params() == fitted.get_params()
+    assert loaded.rules().equals(fitted.rules())
+    assert loaded.history_.equals(fitted.history_)
+    assert loaded.summary() == fitted.summary()
+
+
+def test_pickles(fitted):
+    assert_array_equal(pickle.loads(pickle.dumps(fitted)).predict(X_new), fitted.predict(X_new))
