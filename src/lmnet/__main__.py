@@ -1,0 +1,3 @@
+from lmnet.cli.app import main
+
+main()
