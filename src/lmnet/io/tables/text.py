@@ -1,0 +1,80 @@
+"""From a file to its text."""
+
+import codecs
+import gzip
+import zlib
+from pathlib import Path
+
+import charset_normalizer
+
+MAX_BYTES = 2**30  # five million rows of ten numbers at full precision
+MAX_LINES = 20_000_000  # short lines cost far more memory than their bytes
+
+# With more candidates, a lone ° or µ among digits is taken for some other alphabet.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+OTHER_FORMATS: dict[bytes | tuple[bytes, ...], str] = {
+    b"PK\x03\x04": "a spreadsheet or a zip archive",
+    b"\xd0\xcf\x11\xe0": "an Excel file",
+    b"PAR1\x15": "a Parquet file",
+    (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"): "a MATLAB file",
+    b"\x89HDF": "an HDF5 file",
+    (b"MDF     ", b"UnFinMF "): "an ASAM MDF file",
+    b"TDSm": "a TDMS file",
+}
+
+
+def read_utf8(path: Path, encoding: str | None) -> bytes:
+    """The file's text in UTF-8, the form that pandas splits fastest."""
+    data = _read_bytes(path)
+    for signature, kind in OTHER_FORMATS.items():
+        if data.startswith(signature):
+            raise ValueError(f"this is {kind}, and only delimited text is read; save it as CSV")
+    # Loggers that lose power leave zeros at the end, and DOS programs an end-of-file mark.
+    data = _transcode(data, encoding).removeprefix(codecs.BOM_UTF8).rstrip(b"\0\x1a")
+    if b"\0" in data:
+        line = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise ValueError(
+            f"line {line} holds a zero byte; if this is a text file, set the encoding option "
+            "(such as 'utf-16-le')"
+        )
+    return data
+
+
+def _read_bytes(path: Path) -> bytes:
+    data, size = b"", path.stat().st_size
+    if size <= MAX_BYTES:
+        with path.open("rb") as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            try:
+                data = stream.read(MAX_BYTES + 1)
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise ValueError(f"the gzip archive is damaged or cut off ({error})") from None
+    if max(size, len(data)) > MAX_BYTES:
+        raise ValueError(f"its text is over the limit of {MAX_BYTES >> 20} MiB; split or thin it")
+    if data.count(b"\n") > MAX_LINES:
+        raise ValueError(f"it is over the limit of {MAX_LINES:,} lines; split or thin it")
+    return data
+
+
+def _transcode(data: bytes, encoding: str | None) -> bytes:
+    if encoding is not None:
+        try:
+            return data.decode(encoding).encode()
+        except (LookupError, UnicodeError) as error:
+            raise ValueError(f"the encoding option {encoding!r} does not fit: {error}") from None
+    # The library scores a sample as prose, which names and digits are not. With a sample of one
+    # character and no bar to pass, it takes the first candidate in which the whole file is valid.
+    match = charset_normalizer.from_bytes(
+        data,
+        cp_isolation=ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=100.0,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise ValueError(
+            "this is not UTF-8, UTF-16 or Windows-1252; if it is text, set the encoding option"
+        )
+    return data if match.encoding == "utf_8" else str(match).encode()
