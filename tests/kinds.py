@@ -7,9 +7,11 @@ import pandas as pd
 
 import lmnet
 
-CLASSES = [lmnet.HilomotRegressor, lmnet.LolimotRegressor]
+CLASSES = [lmnet.LMNRegressor, lmnet.HilomotRegressor, lmnet.LolimotRegressor]
 
 KINDS = {
+    "refined": partial(lmnet.LMNRegressor, max_models=6),
+    "committee": partial(lmnet.LMNRegressor, n_models=3, n_members=3, locality=0.1),
     "hilomot": partial(lmnet.HilomotRegressor, n_models=6),
     "hilomot-axes-global": partial(
         lmnet.HilomotRegressor, n_models=6, oblique=False, estimation="global"

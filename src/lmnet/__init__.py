@@ -10,13 +10,15 @@ if TYPE_CHECKING:
     from lmnet.io.model_file import load, save
     from lmnet.io.tables import read_table
     from lmnet.regressors.hilomot import HilomotRegressor
+    from lmnet.regressors.lmn import LMNRegressor
     from lmnet.regressors.lolimot import LolimotRegressor
 
 __version__ = "0.1.0"
-__all__ = ["HilomotRegressor", "LolimotRegressor", "load", "read_table", "save"]
+__all__ = ["HilomotRegressor", "LMNRegressor", "LolimotRegressor", "load", "read_table", "save"]
 
 _HOMES = {
     "HilomotRegressor": "regressors.hilomot",
+    "LMNRegressor": "regressors.lmn",
     "LolimotRegressor": "regressors.lolimot",
     "load": "io.model_file",
     "read_table": "io.tables",

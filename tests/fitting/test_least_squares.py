@@ -30,7 +30,8 @@ def test_freedom_is_the_trace_of_the_smoother():
 def test_canonical_rows_are_distinct_and_keep_their_weight(n_rows, levels):
     rng = np.random.default_rng(n_rows)
     table = rng.integers(0, levels, (n_rows, 3)).astype(float)
-    rows = Rows(table[:, :2], table[:, 2:], np.ones(n_rows)).canonical(rng)
+    rows, places = Rows(table[:, :2], table[:, 2:], np.ones(n_rows)).canonical(rng)
+    assert_allclose(rows.X[places], table[:, :2])
     found = dict(zip(map(tuple, np.hstack([rows.X, rows.Y])), rows.weights, strict=True))
     distinct, counts = np.unique(table, axis=0, return_counts=True)
     assert found == dict(zip(map(tuple, distinct), counts, strict=True))

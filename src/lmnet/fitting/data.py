@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,12 @@ class Rows(NamedTuple):
     def take(self, rows: slice | Ints) -> "Rows":
         return Rows(self.X[rows], self.Y[rows], self.weights[rows])
 
-    def canonical(self, rng: np.random.Generator) -> "Rows":
+    def canonical(self, rng: np.random.Generator) -> tuple["Rows", Ints]:
         """The distinct rows of positive weight, shuffled, with the weights of repeats added up.
 
         So a fit cannot tell repeats from weights, nor one row order from another, and the
-        first rows of any subset are a random sample of it.
+        first rows of any subset are a random sample of it. Also gives the place of each
+        given row among them, or -1.
         """
         order = np.flatnonzero(self.weights > 0)
         order = order[np.argsort(self.X[order, 0])]
@@ -40,7 +42,10 @@ class Rows(NamedTuple):
         weights /= min(weights.mean(), 1.0)
         shuffle = rng.permutation(len(weights))
         distinct = order[is_new][shuffle]
-        return Rows(self.X.take(distinct, axis=0), self.Y.take(distinct, axis=0), weights[shuffle])
+        rank, places = np.empty_like(shuffle), np.full(len(self.X), -1)
+        rank[shuffle] = np.arange(len(shuffle))
+        places[order] = rank[np.cumsum(is_new) - 1]
+        return Rows(self.X.take(distinct, axis=0), self.Y.take(distinct, axis=0), weights[shuffle]), places
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,11 @@ class Data:
     @property
     def z(self) -> Floats:
         return self.table[self.n_terms + self.n_outputs :]
+
+    @cached_property
+    def affine_z(self) -> Floats:
+        """The premise under a row of ones, as gates see it."""
+        return np.vstack([self.terms[0], self.z])
 
     def take(self, rows: Ints) -> "Data":
         return Data(self.table.take(rows, axis=1), self.weights[rows], self.n_terms, self.n_outputs)

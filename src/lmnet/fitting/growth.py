@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
+import numpy as np
+
 from lmnet.model.arrays import Floats
 from lmnet.model.network import Partition
 
@@ -11,6 +13,9 @@ from lmnet.model.network import Partition
 _LEAVES_TRIED = 3
 # Gains closer than this are ties, which go to the first candidate whatever the rounding.
 TIE = 1e-9
+
+# A mean squared error below this share of the variance is rounding, and nothing is left to gain.
+EXACT = 1e-18
 
 Cut = TypeVar("Cut")
 
@@ -23,6 +28,18 @@ class Step:
     coefficients: Floats  # (models, outputs, terms)
     mse: Floats  # (outputs,), on the training rows
     freedom: float  # effective parameters, for each output
+    score: float  # the grower's own estimate of its error on new rows; lower is better
+
+    @classmethod
+    def by_aicc(cls, partition: Partition, coefficients: Floats, residual: Floats, weights: Floats, freedom: float) -> "Step":
+        """Scored by Akaike's criterion, corrected for small samples and summed over the outputs."""
+        n, k = weights.sum(), freedom + 1  # the noise variance counts too
+        mse = np.square(residual) @ weights / n
+        penalty = 2 * k * n / (n - k - 1) if n > k + 1 else np.inf
+        return Step(partition, coefficients, mse, freedom, (n * np.log(np.maximum(mse, EXACT)) + penalty).sum())
+
+
+AnyStep = TypeVar("AnyStep", bound=Step, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -34,7 +51,7 @@ class Proposal(Generic[Cut]):
     cut: Cut
 
 
-class Growing(Protocol[Cut]):
+class Growing(Protocol[Cut, AnyStep]):
     """A network that can be split. Leaves are known by their node in the tree."""
 
     def losses(self) -> dict[int, float]:
@@ -45,12 +62,12 @@ class Growing(Protocol[Cut]):
 
     def split(self, proposals: list[Proposal[Cut]]) -> None: ...
 
-    def step(self) -> Step: ...
+    def step(self) -> AnyStep: ...
 
 
 def grow(
-    network: Growing[Cut], choose: Callable[[Growing[Cut]], list[Proposal[Cut]]]
-) -> Iterator[Step]:
+    network: Growing[Cut, AnyStep], choose: Callable[[Growing[Cut, AnyStep]], list[Proposal[Cut]]]
+) -> Iterator[AnyStep]:
     """Yield the network as it is, and again after each round of splits, while any are chosen."""
     yield network.step()
     while proposals := choose(network):
@@ -79,7 +96,7 @@ class BestOfWorst(Generic[Cut]):
         self._min_rows = min_rows
         self._searched: dict[int, Proposal[Cut] | None] = {}
 
-    def __call__(self, network: Growing[Cut]) -> list[Proposal[Cut]]:
+    def __call__(self, network: Growing[Cut, Step]) -> list[Proposal[Cut]]:
         tried = 0
         best: Proposal[Cut] | None = None
         losses = network.losses()

@@ -125,14 +125,11 @@ class GrowingTree:
 
     def step(self) -> Step:
         leaves = [self.leaves[node] for node in self.partition.tree.leaves.tolist()]
-        weights = self.data.weights
-        # A plane has a direction and an offset; its steepness is not fitted.
-        in_gates = len(self.partition.gates) * (self.partition.n_axes if self.oblique else 1)
-        return Step(
+        return Step.by_aicc(
             self.partition,
             np.array([leaf.coefficients for leaf in leaves]),
-            np.square(self.residual) @ weights / weights.sum(),
-            sum(leaf.freedom for leaf in leaves) + in_gates / self.data.n_outputs,
+            self.residual, self.data.weights,
+            sum(leaf.freedom for leaf in leaves) + self.partition.n_searched / self.data.n_outputs,
         )
 
     def _add_leaf(self, node: int) -> None:

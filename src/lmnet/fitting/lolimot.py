@@ -96,10 +96,8 @@ class GrowingBoxes:
 
     def step(self) -> Step:
         partition, coefficients = self._assemble()
-        weights = self.data.weights
         freedom = sum(box.freedom for box in self.boxes.values())
-        mse = np.square(self._residual()) @ weights / weights.sum()
-        return Step(partition, coefficients, mse, freedom)
+        return Step.by_aicc(partition, coefficients, self._residual(), self.data.weights, freedom)
 
     def _assemble(self) -> tuple[Gaussians, Floats]:
         boxes = [self.boxes[node] for node in self.tree.leaves.tolist()]

@@ -1,31 +1,39 @@
 """The choice of a network's size, from the steps of its growth."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from lmnet.fitting.data import Problem
-from lmnet.fitting.growth import Step
+from lmnet.fitting.data import Data, Problem
+from lmnet.fitting.growth import EXACT, AnyStep, Step
 from lmnet.fitting.progress import Progress
-from lmnet.model.arrays import Floats
 from lmnet.model.network import Partition, blend
 
-# A mean squared error below this share of the variance is rounding, and nothing is left to gain.
-EXACT = 1e-18
-# Growth goes on past the best size by this many models, or this share of it, whichever is more.
-_PATIENCE = 6
-_PATIENCE_SHARE = 0.3
+
+class Sizes(NamedTuple):
+    exact: int | None
+    most: int
+
+    @property
+    def limit(self) -> int:
+        return self.exact or self.most
 
 
-def aicc(mse: Floats, freedom: float, n_rows: float) -> float:
-    """Akaike's criterion, corrected for small samples and summed over the outputs."""
-    k = freedom + 1  # the noise variance counts too
-    if n_rows <= k + 1:
-        return np.inf
-    return float(
-        (n_rows * np.log(np.maximum(mse, EXACT)) + 2 * k * n_rows / (n_rows - k - 1)).sum()
-    )
+class Judge(NamedTuple):
+    """How to read the steps' scores."""
+
+    column: str
+    name: str
+    # Growth goes on past the best size by `patience` models or a `share` of it, whichever is more.
+    patience: int
+    share: float
+    margin: float = 0.0  # by which a larger network must be better
+
+
+AICC = Judge("aicc", "AICc", patience=6, share=0.3)
 
 
 @dataclass
@@ -38,52 +46,42 @@ class History:
     stopped: str = "no local model has enough rows for another split"
 
 
-def choose_size(
-    steps: Iterable[Step],
-    problem: Problem,
-    n_rows: float,
-    n_models: int | None,
-    max_models: int,
-    progress: Progress,
-) -> History:
-    """Consume steps until the size is `n_models`, or else until larger ones stop paying.
+def choose_size(steps: Iterator[AnyStep], problem: Problem, sizes: Sizes, judge: Judge, progress: Progress) -> tuple[History, AnyStep]:
+    """Consume steps until the size is the exact one, or else until larger ones stop paying.
 
-    Sizes are judged on the problem's validation rows if it has any, and otherwise by AICc for
-    `n_rows` rows. The best size is chosen, not the last.
+    Sizes are judged on the problem's validation rows if it has any, and otherwise by the steps'
+    own scores. The best size is chosen, not the last.
     """
-    history, best = History(), np.inf
+    best = next(steps)
+    history, least = History(chosen=best.partition.n_models), np.inf
     validation = problem.standardised(problem.validation) if problem.validation else None
     # Several outputs have no common unit, so their errors are given in standard deviations.
     unit = problem.outputs.scaling.scale[0] if len(problem.outputs) == 1 else 1.0
-    for step in steps:
-        size = step.partition.n_models
-        score = aicc(step.mse, step.freedom, n_rows)
-        entry = {
-            "n_models": size,
-            "parameters": step.freedom,
-            "rmse": unit * np.sqrt(step.mse.mean()),
-            "aicc": score,
-        }
+    for step in itertools.chain([best], steps):
+        size, score = step.partition.n_models, step.score
+        entry = {"n_models": size, "parameters": step.freedom, "rmse": unit * np.sqrt(step.mse.mean()), judge.column: score}
         if validation:
-            fitted = blend(
-                step.coefficients, step.partition.validity(validation.z), validation.terms
-            )
-            squares = np.square(validation.y - fitted).mean(axis=0)
-            score = max(np.average(squares, weights=validation.weights), EXACT)
-            entry["validation_rmse"] = unit * np.sqrt(score)
+            mse = _validation_mse(step, validation)
+            score, entry["validation_rmse"] = np.log(max(mse, EXACT)), unit * np.sqrt(mse)
         history.table.append(entry)
         history.partitions[size] = step.partition
         progress.update(f"{size} local models, training RMSE {entry['rmse']:.4g}")
-        if score < best or n_models or not history.chosen:
-            best, history.chosen = score, size
-        if size >= (n_models or max_models):
-            history.stopped = f"it reached {'n_models' if n_models else 'max_models'}={size}"
-        elif not n_models and step.mse.max() <= EXACT:
+        if score < least - judge.margin or sizes.exact:
+            least, best, history.chosen = score, step, size
+        if size >= sizes.limit:
+            history.stopped = f"it reached {'n_models' if sizes.exact else 'max_models'}={size}"
+        elif not sizes.exact and step.mse.max() <= EXACT:
             history.stopped = "the fit is exact"
-        elif size >= history.chosen + max(_PATIENCE, _PATIENCE_SHARE * history.chosen):
-            judge = "the validation error" if validation else "AICc"
-            history.stopped = f"larger networks did not improve {judge}"
+        elif size >= history.chosen + max(judge.patience, judge.share * history.chosen):
+            history.stopped = f"larger networks did not improve {'the validation error' if validation else judge.name}"
+        elif reason := progress.halted():
+            history.stopped = reason
         else:
             continue
         break
-    return history
+    return history, best
+
+
+def _validation_mse(step: Step, data: Data) -> float:
+    fitted = blend(step.coefficients, step.partition.validity(data.z), data.terms)
+    return float(np.average(np.square(data.y - fitted).mean(axis=0), weights=data.weights))

@@ -16,7 +16,6 @@ from lmnet.model.limits import MAX_FILE_BYTES
 from lmnet.model.network import Network
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.regressors.catalogue import REGRESSORS
-from lmnet.regressors.options import check_options
 from lmnet.regressors.record import Record
 
 VERSION = 1
@@ -49,7 +48,7 @@ def save(model: NetworkRegressor, path: str | os.PathLike[str]) -> None:
     check_is_fitted(model)
     method, regressor = next(item for item in REGRESSORS.items() if isinstance(model, item[1]))
     options = {name: _plain(getattr(model, name)) for name in regressor().get_params()}
-    check_options(options)
+    model._check_options()
     file = _File("lmnet", VERSION, method, options, model.record_, model.network_)
     content = msgspec.json.encode(file, enc_hook=_encode) + b"\n"
     require(len(content) <= MAX_FILE_BYTES, f"a model file may have {MAX_FILE_BYTES:,} bytes")
@@ -103,8 +102,8 @@ def _build(content: bytes, basis: Callable[[Floats], Any] | None) -> NetworkRegr
     file = msgspec.json.decode(content, type=_File, dec_hook=decode)
     require(file.version >= 1, f"there is no format version {file.version}")
     require(file.method in REGRESSORS, f"there is no method '{file.method}'")
-    check_options(file.options)
     model = REGRESSORS[file.method]().set_params(**file.options)
+    model._check_options()
     return model._adopt(file.network, file.record)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from lmnet.model.arrays import Floats, Frozen, Ints, require
 from lmnet.model.bases import Basis
 from lmnet.model.scaling import Scaling
+from lmnet.model.warp import Warp
 
 
 class Signals(Frozen, frozen=True):
@@ -34,14 +35,15 @@ class Features(Frozen, frozen=True):
     premise: Ints
     consequent: Ints
     basis: Basis
+    warp: Warp | None = None
 
     def __post_init__(self) -> None:
         self._freeze("premise", None, dtype=np.int64)
         self._freeze("consequent", self.basis.n_inputs, dtype=np.int64)
-        for columns in (self.premise.tolist(), self.consequent.tolist()):
+        for columns in (self.premise.tolist(), self.consequent.tolist(), self.warp.columns.tolist() if self.warp else []):
             require(
                 len(set(columns) & set(range(len(self.inputs)))) == len(columns),
-                "'premise' and 'consequent' should each list distinct inputs",
+                "'premise', 'consequent' and 'warp' should each list distinct inputs",
             )
 
     @cached_property
@@ -54,13 +56,24 @@ class Features(Frozen, frozen=True):
         )
 
     def scaling_of(self, columns: Ints) -> Scaling:
-        scaling = self.inputs.scaling
-        return Scaling(scaling.offset[columns], scaling.scale[columns])
+        """How some inputs are standardised; for a warped one, how its `asinh` is."""
+        offset, scale = self.inputs.scaling.offset.copy(), self.inputs.scaling.scale.copy()
+        if self.warp:
+            offset[self.warp.columns] = self.warp.scaling.offset
+            scale[self.warp.columns] = self.warp.scaling.scale
+        return Scaling(offset[columns], scale[columns])
+
+    def standardise(self, X: Floats) -> Floats:
+        """X (rows, inputs) as the network sees it: (inputs, rows)."""
+        u = self.inputs.scaling.apply(X)
+        if self.warp:
+            self.warp.apply(u)
+        return u
 
     def evaluate(self, X: Floats) -> tuple[Floats, Floats]:
         """The premise (axes, rows) and the terms (terms, rows) of X (rows, inputs)."""
         premise, consequent = self._selections
-        u = self.inputs.scaling.apply(X)
+        u = self.standardise(X)
         return u[premise], self.basis.terms(X[:, consequent], u[consequent])
 
     def slope(self, X: Floats, by_premise: Floats, coefficients: Floats) -> Floats:
@@ -70,10 +83,12 @@ class Features(Frozen, frozen=True):
         coefficients of the terms at each row (outputs, terms, rows).
         """
         scaling, consequent = self.inputs.scaling, self.consequent
-        x = scaling.apply(X)[consequent]
+        x = self.standardise(X)[consequent]
         result = np.zeros((len(coefficients), len(self.inputs), len(X)))
         result[:, self.premise] = by_premise
         result[:, consequent] += self.basis.slope(
             X[:, consequent], x, scaling.scale[consequent], coefficients
         )
+        if self.warp:
+            result[:, self.warp.columns] *= self.warp.slope(scaling.apply(X))
         return result / scaling.scale[:, None]

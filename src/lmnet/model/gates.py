@@ -26,6 +26,11 @@ class GateTree(Frozen, frozen=True, tag="gate_tree", tag_field="kind"):
     def n_models(self) -> int:
         return self.tree.n_leaves
 
+    @property
+    def n_searched(self) -> int:
+        """The parameters that a search has set: each plane's direction and offset, not its steepness."""
+        return int(np.count_nonzero(self.gates[:, 1:]))
+
     def with_gates(self, gates: Floats) -> "GateTree":
         return GateTree(self.tree, self.n_axes, gates)
 
@@ -42,7 +47,14 @@ class GateTree(Frozen, frozen=True, tag="gate_tree", tag_field="kind"):
     def validity(self, z: Floats) -> Floats:
         return self.flow(z)[0]
 
+    def by_argument(self, shares: Floats, psi: Floats) -> Floats:
+        """Derivatives (splits, rows) of `sum_i Phi_i v_i` by each gate's argument.
+
+        `shares` (models, rows) holds `Phi_i v_i`, and is used up.
+        """
+        return kernels.ascend(shares, psi, self.tree.slots)
+
     def blend_slope(self, z: Floats, local: Floats) -> Floats:
         """`sum_i local_i * dPhi_i/dz` as (axes, rows), for local outputs (models, rows)."""
         validity, psi = self.flow(z)
-        return self.gates[:, 1:].T @ kernels.ascend(validity * local, psi, self.tree.slots)
+        return self.gates[:, 1:].T @ self.by_argument(validity * local, psi)

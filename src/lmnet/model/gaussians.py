@@ -40,6 +40,11 @@ class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
     def n_axes(self) -> int:
         return self.centres.shape[1]
 
+    @property
+    def n_searched(self) -> int:
+        """The parameters that a search has set: the axis of each halving."""
+        return self.n_models - 1
+
     @cached_property
     def sigmas(self) -> Floats:
         return self.smoothness * self.widths

@@ -9,3 +9,4 @@ MAX_MOMENT_CELLS = 50_000_000  # local models times (terms + outputs)², which i
 MAX_MAGNITUDE = 1e150  # of a training value, so that its square is finite
 MAX_JOINT_PARAMETERS = 12_000  # estimated together, in one dense system
 MAX_FILE_BYTES = 500_000_000  # of a model file
+MAX_MEMBERS = 200  # of a committee

@@ -4,7 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from lmnet.model.arrays import Floats, Frozen, chunks, require
+from lmnet.model.arrays import Flags, Floats, Frozen, chunks, require
+from lmnet.model.band import Band
+from lmnet.model.domain import Domain
 from lmnet.model.features import Features, Signals
 from lmnet.model.gates import GateTree
 from lmnet.model.gaussians import Gaussians
@@ -45,8 +47,8 @@ class Member(Frozen, frozen=True):
         return self.moments[:, 0, 0]
 
 
-class Network(Frozen, frozen=True):
-    """Everything that is needed to use a model, and nothing that only training needs.
+class BareNetwork(Frozen, frozen=True):
+    """The function that a network computes.
 
     The methods take finite float64 inputs (rows, inputs), and answer in the user's units.
     """
@@ -99,12 +101,16 @@ class Network(Frozen, frozen=True):
         )
         return sum(others, first)
 
+    def shares(self, z: Floats) -> Floats:
+        """The validities (models, rows) of all members, each times its member's weight."""
+        return np.vstack([m.weight * m.partition.validity(z) for m in self.members])
+
     def validity(self, X: Floats) -> Floats:
         """(rows, models): the members side by side, weighted so that each row sums to one."""
         result = np.empty((len(X), self.n_models))
         for rows in chunks(len(X), self._height):
             z, _ = self.features.evaluate(X[rows])
-            result[rows] = np.vstack([m.weight * m.partition.validity(z) for m in self.members]).T
+            result[rows] = self.shares(z).T
         return result
 
     def gradient(self, X: Floats) -> Floats:
@@ -130,3 +136,35 @@ class Network(Frozen, frozen=True):
                 for m in self.members
             ]
         )
+
+
+class Network(BareNetwork, frozen=True):
+    """Everything that is needed to use and to trust a model, and nothing that only training needs."""
+
+    domain: Domain
+    band: Band
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        n_inputs, n_terms = len(self.inputs), self.features.basis.n_terms
+        require(
+            len(self.domain.low) == n_inputs
+            and self.band.leverages.shape == (self.n_models, n_terms, n_terms)
+            and self.band.trend.shape == (len(self.outputs), 1 + 2 * n_inputs),
+            "the shapes of domain and band should match the network's",
+        )
+
+    def std(self, X: Floats) -> Floats:
+        """(rows, outputs): the standard deviation of a new measurement about the prediction."""
+        result = np.empty((len(X), len(self.outputs)))
+        for rows in chunks(len(X), max(self.n_models, self.features.basis.n_terms**2)):
+            u, (z, terms) = self.features.standardise(X[rows]), self.features.evaluate(X[rows])
+            result[rows] = np.sqrt(self.band.variance(u, terms, self.shares(z), self.domain)).T
+        return result * self.outputs.scaling.scale
+
+    def in_domain(self, X: Floats) -> Flags:
+        """(rows,)."""
+        result = np.empty(len(X), dtype=bool)
+        for rows in chunks(len(X), len(self.domain.radii)):
+            result[rows] = self.domain.contains(self.features.standardise(X[rows]))
+        return result

@@ -27,7 +27,7 @@ def assess(estimator: Any, rows: Rows, names: Sequence[str] | None) -> Assessmen
         f"holding rows out takes {MIN_POINTS} distinct points, but there are {len(first)}",
     )
     fold = first.argsort().argsort()[point.ravel()] % _FOLDS
-    squares, weight = np.zeros((2, rows.Y.shape[1])), 0.0
+    squares, covered, weight = np.zeros((2, rows.Y.shape[1])), np.zeros(rows.Y.shape[1]), 0.0
     for k in range(_FOLDS):
         train, test = rows.take(np.flatnonzero(fold != k)), rows.take(np.flatnonzero(fold == k))
         X = pd.DataFrame(train.X, columns=list(names)) if names else train.X
@@ -35,13 +35,15 @@ def assess(estimator: Any, rows: Rows, names: Sequence[str] | None) -> Assessmen
             copy = clone(estimator).set_params(verbose=False).fit(X, train.Y, train.weights)
         predictions = np.array([copy.predict(test.X), _linear(train, test.X)])
         squares += test.weights @ np.square(predictions - test.Y)
+        lower, upper = copy.predict_interval(test.X, level=0.9)
+        covered += test.weights @ ((lower <= test.Y) & (upper >= test.Y))
         weight += test.weights.sum()
         if (n_rows := np.count_nonzero(fold <= k)) >= _ENOUGH_ROWS:
             break
     rmse, linear_rmse = np.sqrt(squares / weight).tolist()
     deviations = rows.Y - np.average(rows.Y, axis=0, weights=rows.weights)
     spread = np.sqrt(np.average(np.square(deviations), axis=0, weights=rows.weights))
-    return Assessment(int(n_rows), tuple(rmse), tuple(linear_rmse), tuple(spread.tolist()))
+    return Assessment(int(n_rows), tuple(rmse), tuple(linear_rmse), tuple(spread.tolist()), tuple((covered / weight).tolist()))
 
 
 def _linear(train: Rows, X: Floats) -> Floats:

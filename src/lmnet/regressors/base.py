@@ -2,30 +2,33 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
+from lmnet.fitting.calibration import Fit, calibrate
+from lmnet.fitting.relevance import relevance
+from lmnet.regressors.measurements import Measurements
 from lmnet.fitting.data import Problem, Rows
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import History
 from lmnet.fitting.threads import serial_blas
-from lmnet.model.arrays import Floats, require
+from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.bases import Basis, Polynomial, UserBasis
 from lmnet.model.features import Features, Signals
 from lmnet.model.limits import MAX_INPUTS, MAX_OUTPUTS
-from lmnet.model.network import Network
+from lmnet.model.network import Network, Partition
 from lmnet.model.scaling import Scaling
 from lmnet.regressors import tables
 from lmnet.regressors.assessment import assess
-from lmnet.regressors.options import check_options
-from lmnet.regressors.record import Assessment, Record
+from lmnet.regressors.options import OPTIONS, Allowed, check_options
+from lmnet.regressors.record import Assessment, Record, Suspect, history_columns, listed
 from lmnet.regressors.rules import rule_table
 from lmnet.regressors.summary import Text, summarise
 from lmnet.regressors.tables import Columns, Table
@@ -44,9 +47,15 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         One row for each size that the fit passed through.
     stopped_ : str
         Why the network is no larger.
+    relevance_ : DataFrame
+        Each input's share of the model's sensitivity: in `total`, as `premise` and as `consequent`.
+    suspects_ : DataFrame
+        Training measurements that the other rows contradict, worst first.
     """
 
     title: ClassVar[str]
+    _options: ClassVar[dict[str, Allowed]] = OPTIONS
+    time_limit: float | None = None
     degree: int
     basis: Callable[[Floats], Any] | None
     premise: Columns
@@ -55,7 +64,7 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
     verbose: bool
 
     @abstractmethod
-    def _fit(self, problem: Problem, progress: Progress) -> tuple[Network, History]: ...
+    def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]: ...
 
     def fit(
         self,
@@ -77,34 +86,48 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         X_val, y_val : optional
             Validation rows. They choose the size, and are not fitted.
         """
-        check_options(self.get_params(deep=False))
+        self._check_options()
         require(
             y is not None,
             f"{type(self).__name__} requires y to be passed, but the target y is None",
         )
-        continues = self._continues()
-        x_table, y_table = (
-            self._read_like_training(X, y) if continues else self._read_training(X, y)
-        )
-        rows = self._canonical(x_table, y_table, sample_weight)
-        if continues:
-            inputs, outputs = self.network_.inputs, self.network_.outputs
-            record = Record(self.record_.is_named, y_table.is_flat)
+        if self._continues():
+            given, inputs, outputs = self._like_training(X, y, sample_weight), self.network_.inputs, self.network_.outputs
         else:
-            inputs = Signals(x_table.names, x_table.units, Scaling.of(rows.X, rows.weights))
-            outputs = Signals(y_table.names, y_table.units, Scaling.of(rows.Y, rows.weights))
-            record = Record(x_table.is_named, y_table.is_flat)
-        validation = _validation_rows(X_val, y_val, x_table, y_table)
-        problem = Problem(rows, self._features(inputs, rows), outputs, validation)
-        with serial_blas(), Progress(self.title, self.verbose) as progress:
-            network, history = self._fit(problem, progress)
-            progress.update(f"chose {network.n_models} local models; {history.stopped}")
-        return self._adopt(network, record.with_history(history), history)
+            given = Measurements.of(tables.read_inputs(X), tables.read_targets(y), sample_weight, self.random_state)
+            inputs, outputs = given.signals()
+        problem = Problem(given.rows, self._features(inputs, given.rows), outputs, given.validation(X_val, y_val))
+        with serial_blas(), Progress(self.title, self.verbose, self.time_limit) as progress:
+            fit, history = self._fit(problem, progress)
+            progress.update(f"chose {fit.network.n_models} local models; {history.stopped}")
+            return self._finish(fit, problem, given, history)
 
-    def predict(self, X: ArrayLike) -> Floats:
-        """The outputs: (rows,) if y had one dimension, else (rows, outputs)."""
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """The outputs: (rows,) if y had one dimension, else (rows, outputs).
+
+        With `return_std`, also the standard deviation of a new measurement, noise included.
+        """
         values = self._inputs(X)
-        return self._shaped(self.network_.predict(values))
+        mean = self._shaped(self.network_.predict(values))
+        return (mean, self._shaped(self.network_.std(values))) if return_std else mean
+
+    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The lower and upper ends of an interval that holds a new measurement with chance `level`."""
+        check_options({"level": level})
+        values = self._inputs(X)
+        mean = self.network_.predict(values)
+        reach = self.network_.std(values) * self.network_.band.multiples(level)
+        return self._shaped(mean - reach), self._shaped(mean + reach)
+
+    def in_domain(self, X: ArrayLike) -> Flags:
+        """For each row, whether there was training data there. Holes count, as well as edges."""
+        values = self._inputs(X)
+        return self.network_.in_domain(values)
 
     def validity(self, X: ArrayLike) -> Floats:
         """Each local model's share of each row, (rows, `n_models_`). Rows sum to one."""
@@ -137,23 +160,38 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         This model stays as it is, but its summary and its file then carry the result.
         """
         self._require_fitted()
-        x_table, y_table = self._read_like_training(X, y)
-        rows = self._canonical(x_table, y_table, sample_weight)
-        assessment = assess(self, rows, x_table.names if self.record_.is_named else None)
+        rows = self._like_training(X, y, sample_weight).rows
+        assessment = assess(self, rows, self.network_.inputs.names if self.record_.is_named else None)
         self.record_: Record = replace(self.record_, assessment=assessment)
         return assessment
 
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in self.__dict__
 
+    def _check_options(self) -> None:
+        check_options(self.get_params(deep=False), self._options)
+
     def _continues(self) -> bool:
         """Whether `fit` starts from the fitted network."""
         return False
 
-    def _adopt(self, network: Network, record: Record, history: History | None = None) -> Self:
+    def _finish(self, fit: Fit, problem: Problem, given: Measurements, history: History) -> Self:
+        """Calibrate a network and learn what it relies on. The same steps serve every regressor."""
+        network, suspects = calibrate(fit, problem)
+        record = Record(
+            given.x.is_named, given.y.is_flat, history_columns(history.table), history.stopped,
+            relevance(network, problem), listed(suspects, given),
+        )
+        self._adopt(network, record)
+        self._partitions = history.partitions
+        return self
+
+    def _adopt(self, network: Network, record: Record) -> Self:
         """Become the fitted model. Nothing before this changes the estimator."""
+        self.relevance_ = pd.DataFrame(record.relevance, pd.Index(network.inputs.names, name="input"))
+        self.suspects_ = pd.DataFrame(map(astuple, record.suspects), columns=list(Suspect.__struct_fields__))
         self.network_, self.record_ = network, record
-        self._partitions = history.partitions if history else {}
+        self._partitions: dict[int, Partition] = {}
         self.n_models_, self.stopped_ = network.n_models, record.stopped
         self.history_ = pd.DataFrame(record.history, dtype=float).astype({"n_models": int})
         self.n_features_in_ = len(network.inputs)
@@ -192,15 +230,8 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         """Drop the outputs' axis, which is the second, if y had none."""
         return result[:, 0] if self.record_.is_flat else result
 
-    @staticmethod
-    def _read_training(X: Any, y: Any) -> tuple[Table, Table]:
-        x_table, y_table = tables.read_inputs(X), tables.read_targets(y)
-        for table, role, limit in ((x_table, "X", MAX_INPUTS), (y_table, "y", MAX_OUTPUTS)):
-            width = len(table.names)
-            require(width <= limit, f"{role} has {width:,} columns, and the limit is {limit:,}")
-        return x_table, y_table
-
-    def _read_like_training(self, X: Any, y: Any) -> tuple[Table, Table]:
+    def _like_training(self, X: Any, y: Any, sample_weight: Any) -> Measurements:
+        """Rows for a fitted model, under the names that it already has."""
         names = self.network_.outputs.names
         is_frame_of_them = set(names) <= set(getattr(y, "columns", ()))
         y_table = tables.read_targets(y, names if is_frame_of_them else None)
@@ -208,12 +239,8 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
             len(y_table.names) == len(names),
             f"y has {len(y_table.names)} columns, but the model has {len(names)} outputs",
         )
-        return self._read_inputs(X), y_table
-
-    def _canonical(self, x_table: Table, y_table: Table, sample_weight: Any) -> Rows:
-        rows = _paired(x_table, y_table, sample_weight)
-        seed = check_random_state(self.random_state).randint(2**31)
-        return rows.canonical(np.random.default_rng(seed))
+        x_table = self._read_inputs(X)._replace(names=self.network_.inputs.names, is_named=self.record_.is_named)
+        return Measurements.of(x_table, y_table._replace(names=names), sample_weight, self.random_state)
 
     def _features(self, inputs: Signals, rows: Rows) -> Features:
         premise = tables.select(self.premise, inputs.names, "premise")
@@ -225,29 +252,3 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         else:
             basis = UserBasis.of(self.basis, rows.X[:, consequent], rows.weights)
         return Features(inputs, premise, consequent, basis)
-
-
-def _paired(x_table: Table, y_table: Table, sample_weight: Any = None) -> Rows:
-    n_rows = len(x_table.values)
-    require(n_rows == len(y_table.values), f"X has {n_rows} rows, but y has {len(y_table.values)}")
-    tables.check_magnitude(x_table, "X")
-    tables.check_magnitude(y_table, "y")
-    return Rows(x_table.values, y_table.values, tables.read_weights(sample_weight, n_rows))
-
-
-def _validation_rows(X_val: Any, y_val: Any, x_table: Table, y_table: Table) -> Rows | None:
-    if X_val is None and y_val is None:
-        return None
-    require(X_val is not None and y_val is not None, "X_val and y_val should be given together")
-    try:
-        rows = _paired(
-            tables.read_inputs(X_val, x_table.names if x_table.is_named else None),
-            tables.read_targets(y_val, y_table.names if y_table.is_named else None),
-        )
-    except ValueError as error:
-        raise ValueError(f"in the validation rows, {error}") from None
-    require(
-        (rows.X.shape[1], rows.Y.shape[1]) == (len(x_table.names), len(y_table.names)),
-        "X_val and y_val should have the same columns as X and y",
-    )
-    return rows

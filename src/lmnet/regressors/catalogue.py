@@ -2,9 +2,11 @@
 
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.regressors.hilomot import HilomotRegressor
+from lmnet.regressors.lmn import LMNRegressor
 from lmnet.regressors.lolimot import LolimotRegressor
 
 REGRESSORS: dict[str, type[NetworkRegressor]] = {
+    "auto": LMNRegressor,
     "hilomot": HilomotRegressor,
     "lolimot": LolimotRegressor,
 }

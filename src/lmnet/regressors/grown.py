@@ -16,13 +16,15 @@ from lmnet.fitting.estimation import Estimation, estimate
 from lmnet.fitting.growth import BestOfWorst, Growing, Step, grow
 from lmnet.fitting.least_squares import LeastSquares
 from lmnet.fitting.progress import Progress
-from lmnet.fitting.size import History, choose_size
+from lmnet.fitting.size import AICC, History, Sizes, choose_size
 from lmnet.fitting.threads import serial_blas
 from lmnet.model.arrays import Floats, require
 from lmnet.model.gates import GateTree
 from lmnet.model.gaussians import Gaussians
 from lmnet.model.limits import MAX_MOMENT_CELLS
-from lmnet.model.network import Network
+from lmnet.model.network import BareNetwork
+from lmnet.regressors.measurements import Measurements
+from lmnet.fitting.calibration import Fit
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.regressors.options import check_options, whole
 
@@ -46,7 +48,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
     @abstractmethod
     def _growing(
         self, data: Data, start: Shape, within: int, least_squares: LeastSquares
-    ) -> Growing[Any]: ...
+    ) -> Growing[Any, Step]: ...
 
     def _settled(self, partition: Shape, problem: Problem, within: int) -> Shape:
         """The last word on a partition, before its local models are estimated."""
@@ -59,7 +61,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
 
         Nothing is searched again; the local models are estimated from the rows given.
         """
-        problem = self._problem_like_training(X, y, sample_weight)
+        problem, given = self._problem_like_training(X, y, sample_weight)
         require(
             self._partitions,
             f"a model file holds only the chosen size; fit again with n_models={n_models}",
@@ -69,13 +71,11 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
             f"the history holds {min(self._partitions)} to {max(self._partitions)} local models, "
             f"not {n_models}",
         )
-        history = History(partitions=self._partitions)
+        stopped = f"size {n_models} was taken from the history"
+        history = History(self._past(), self._partitions, n_models, stopped)
         with serial_blas():
-            network = self._estimated(self._partitions[n_models], problem)
-        record = replace(
-            self.record_, stopped=f"size {n_models} was taken from the history", assessment=None
-        )
-        return copy.copy(self).set_params(n_models=n_models)._adopt(network, record, history)
+            fit = self._estimated(history, problem)
+            return copy.copy(self).set_params(n_models=n_models)._finish(fit, problem, given, history)
 
     def regrow(
         self,
@@ -92,7 +92,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         in `rules()`. It gets `n_models` of its own, or as many as AICc chooses. All other gates,
         boxes and coefficients stay exactly as they are.
         """
-        problem = self._problem_like_training(X, y, sample_weight)
+        problem, given = self._problem_like_training(X, y, sample_weight)
         check_options({"n_models": n_models})
         listed = np.atleast_1d(models).tolist()
         require(listed, "models should list at least one local model")
@@ -110,13 +110,13 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
             shift = history.chosen - self.n_models_
             kept = {i: member.coefficients[i] for i in range(first)}
             kept |= {i + shift: member.coefficients[i] for i in range(end, self.n_models_)}
-            network = self._estimated(history.partitions[history.chosen], problem, within, kept)
-        return copy.copy(self)._adopt(network, self.record_.with_history(history), history)
+            fit = self._estimated(history, problem, within, kept)
+            return copy.copy(self)._finish(fit, problem, given, history)
 
     def _continues(self) -> bool:
         return bool(self.warm_start) and self.__sklearn_is_fitted__()
 
-    def _fit(self, problem: Problem, progress: Progress) -> tuple[Network, History]:
+    def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
         start = None
         if self._continues():
             start = self.network_.members[0].partition
@@ -131,11 +131,12 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
             )
         history = self._search(problem, start, 0, self.n_models, progress)
         if start:
-            before = self.history_[self.history_["n_models"] < start.n_models]
-            earlier: Any = before.reindex(columns=list(history.table[0])).to_dict("records")
-            history.table[:0] = earlier
+            history.table[:0] = [row for row in self._past() if row["n_models"] < start.n_models]
             history.partitions |= {n: p for n, p in self._partitions.items() if n < start.n_models}
-        return self._estimated(history.partitions[history.chosen], problem), history
+        return self._estimated(history, problem), history
+
+    def _past(self) -> Any:
+        return self.history_.to_dict("records")
 
     def _search(
         self, problem: Problem, start: Any, within: int, n_models: int | None, progress: Progress
@@ -151,10 +152,8 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
             data, start or self._root(data), within, self._least_squares(problem)
         )
         steps = _steps(growing, data, exact=n_models is not None)
-        history = choose_size(
-            steps, problem, data.weights.sum(), n_models, min(self.max_models, affordable), progress
-        )
-        if n_models and history.chosen < n_models:
+        history, _ = choose_size(steps, problem, Sizes(n_models, min(self.max_models, affordable)), AICC, progress)
+        if n_models and history.chosen < n_models and not progress.halted():
             warnings.warn(
                 f"the rows can be divided among only {history.chosen} of the {n_models} local "
                 "models asked for",
@@ -164,26 +163,27 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
 
     def _estimated(
         self,
-        partition: Any,
+        history: History,
         problem: Problem,
         within: int = 0,
         kept: dict[int, Floats] | None = None,
-    ) -> Network:
+    ) -> Fit:
+        partition: Any = history.partitions[history.chosen]
         settled = self._settled(partition, problem, within)
         member = estimate(settled, problem, self._least_squares(problem), self.estimation, kept)
-        return Network(problem.features, problem.outputs, (member,))
+        return Fit(BareNetwork(problem.features, problem.outputs, (member,)), is_global=self.estimation != "local")
 
     def _least_squares(self, problem: Problem) -> LeastSquares:
         return LeastSquares(problem.features.basis.n_terms, float(self.ridge))
 
-    def _problem_like_training(self, X: Any, y: Any, sample_weight: Any) -> Problem:
+    def _problem_like_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Measurements]:
         self._require_fitted()
-        check_options(self.get_params(deep=False))
-        rows = self._canonical(*self._read_like_training(X, y), sample_weight)
-        return Problem(rows, self.network_.features, self.network_.outputs)
+        self._check_options()
+        given = self._like_training(X, y, sample_weight)
+        return Problem(given.rows, self.network_.features, self.network_.outputs), given
 
 
-def _steps(growing: Growing[Any], data: Data, exact: bool) -> Iterator[Step]:
+def _steps(growing: Growing[Any, Step], data: Data, exact: bool) -> Iterator[Step]:
     """A model holds more rows than it has terms, unless an exact size needs thinner ones."""
     yield from grow(growing, BestOfWorst(min_rows=data.n_terms + 1))
     if exact:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lmnet.model.limits import MAX_DEGREE, MAX_MODELS
+from lmnet.model.limits import MAX_DEGREE, MAX_MEMBERS, MAX_MODELS
 
 
 class Allowed(NamedTuple):
@@ -50,6 +50,13 @@ OPTIONS = {
     "smoothness": number("from 0.01 to 100", lambda value: 0.01 <= value <= 100),
     "min_activation": number("above 0 and below 1", lambda value: 0 < value < 1).or_none(),
     "sharpening": one_of("softest", "uniform"),
+    "n_members": whole(1, MAX_MEMBERS),
+    "locality": number("from 0 to 1,000", lambda value: 0 <= value <= 1000),
+    "time_limit": number("of seconds above 0", lambda value: value > 0).or_none(),
+    "n_jobs": Allowed("a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0).or_none(),
+    "level": number("above 0 and below 1", lambda value: 0 < value < 1),
+    "robust": FLAG,
+    "warp": FLAG,
     "oblique": FLAG,
     "warm_start": FLAG,
     "verbose": FLAG,

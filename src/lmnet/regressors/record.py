@@ -1,11 +1,15 @@
 """What a regressor remembers about its fit, beside the network."""
 
 import math
+from numbers import Integral
 
+import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
-from lmnet.fitting.size import History
+from lmnet.fitting.calibration import Suspects
+from lmnet.regressors.measurements import Measurements
+
+_MAX_SUSPECTS = 1000  # the worst are kept
 
 
 class Assessment(Struct, frozen=True, forbid_unknown_fields=True):
@@ -15,18 +19,45 @@ class Assessment(Struct, frozen=True, forbid_unknown_fields=True):
     rmse: tuple[float, ...]
     linear_rmse: tuple[float, ...]  # of one linear model, fitted to the same rows
     spread: tuple[float, ...]  # the standard deviation of the target
+    coverage: tuple[float, ...]  # of the 90% interval
+
+
+class Suspect(Struct, frozen=True, forbid_unknown_fields=True):
+    row: int  # its position in the training data
+    label: int | str  # its entry in a data frame's index
+    output: str
+    measured: float
+    expected: float
+    score: float  # the difference, in standard deviations
 
 
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
     is_named: bool  # the inputs came with names, so data frames are matched by name
     is_flat: bool  # y had one dimension
-    history: dict[str, list[float | None]] = {}
-    stopped: str = ""
+    history: dict[str, list[float | None]]
+    stopped: str
+    relevance: dict[str, list[float]]  # for each role, a share for each input
+    suspects: list[Suspect]
     assessment: Assessment | None = None
 
-    def with_history(self, history: History) -> "Record":
-        columns: dict[str, list[float | None]] = {
-            name: [float(row[name]) if math.isfinite(row[name]) else None for row in history.table]
-            for name in history.table[0]
-        }
-        return replace(self, history=columns, stopped=history.stopped, assessment=None)
+
+def history_columns(table: list[dict[str, float]]) -> dict[str, list[float | None]]:
+    """JSON has no infinity, so a figure that is not finite is absent."""
+    return {
+        name: [float(row[name]) if math.isfinite(row.get(name, math.nan)) else None for row in table]
+        for name in table[-1]
+    }
+
+
+def listed(suspects: Suspects, given: Measurements) -> list[Suspect]:
+    """The suspects as the user's own rows, worst first."""
+    worst = np.argsort(-np.abs(suspects.scores), kind="stable")[:_MAX_SUSPECTS]
+    candidates = np.flatnonzero(np.isin(given.places, suspects.rows[worst]))
+    result = []
+    for place, output, residual, score in zip(*(part[worst].tolist() for part in suspects), strict=True):
+        measured = float(given.rows.Y[place, output])
+        for row in candidates[given.places[candidates] == place].tolist():
+            label = given.labels[row]
+            name = int(label) if isinstance(label, Integral) else str(label)
+            result.append(Suspect(row, name, given.y.names[output], measured, measured - residual, score))
+    return result[:_MAX_SUSPECTS]

@@ -21,6 +21,7 @@ class Table(NamedTuple):
     units: tuple[str, ...]
     is_named: bool  # the names are the user's own
     is_flat: bool  # it came with one dimension
+    labels: "pd.Index[Any] | None"  # of a data frame's rows
 
 
 def read_inputs(X: Any, expected: Sequence[str] | None = None) -> Table:
@@ -125,9 +126,9 @@ def _read(given: Any, role: str, expected: Sequence[str] | None) -> Table:
             "drop or fill such rows"
         )
     known = units if isinstance(units, dict) else {}
-    return Table(
-        values, tuple(labels), tuple(str(known.get(n, "")) for n in labels), bool(names), is_flat
-    )
+    own_units = tuple(str(known.get(label, "")) for label in labels)
+    index = given.index if isinstance(given, pd.DataFrame) else None
+    return Table(values, tuple(labels), own_units, bool(names), is_flat, index)
 
 
 def _frame_values(frame: pd.DataFrame, role: str) -> Floats:

@@ -1,0 +1,151 @@
+"""Bands, domain and suspect rows for any network, from residuals that were not fitted."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from lmnet.fitting.cover import find_domain
+from lmnet.fitting.data import Data, Problem
+from lmnet.fitting.least_squares import LeastSquares, moments, with_borrowed
+from lmnet.fitting.outliers import OutlierScreen
+from lmnet.model.arrays import Floats, Ints, chunks
+from lmnet.model.band import Band, leverage_at, trend_terms
+from lmnet.model.domain import Domain
+from lmnet.model.network import BareNetwork, Network
+
+CALIBRATION_ROWS = 6000
+_MAX_LEVERAGE = 0.9
+# A linearised leave-one-out residual misses how the partition was chosen with that row in view.
+# This power of the usual correction, `1 / (1 - leverage)`, makes up for it.
+OPTIMISM = 1.6
+_POOLED_ROWS = 5.0  # each local model's variance borrows this many rows from the common one
+_TREND_ROWS = 30.0  # the trend of the noise is believed from about this many rows an input
+_TREND_STEPS = 4
+_LEVELS = 100
+_FALSE_ALARM = 0.01  # the chance that clean, normal noise yields any suspect row
+_LEAST_SUSPECT = 4.0  # standard deviations
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A network, and what is known of how closely it has followed its own rows.
+
+    A refined network brings the `leverage` (outputs, rows) of its first rows. Otherwise that
+    follows from the local moments, the partition's searched parameters,
+    and whether estimation `is_global`.
+    """
+
+    network: BareNetwork
+    leverage: Floats | None = None
+    is_global: bool = False
+
+
+class Suspects(NamedTuple):
+    """Measurements that the rest of the data contradict."""
+
+    rows: Ints  # of the problem
+    outputs: Ints
+    residuals: Floats  # in the user's units
+    scores: Floats  # in standard deviations
+
+
+def unfitted(residual: Floats, leverage: Floats) -> Floats:
+    """What the residuals would have been, had each row been left out of the fit."""
+    return residual / (1 - np.minimum(leverage, _MAX_LEVERAGE)) ** OPTIMISM
+
+
+def calibrate(fit: Fit, problem: Problem) -> tuple[Network, Suspects]:
+    bare, features = fit.network, fit.network.features
+    problem = replace(problem, features=features)
+    count = CALIBRATION_ROWS if fit.leverage is None else fit.leverage.shape[1]
+    data, u = problem.sample(count), features.standardise(problem.rows.X[:count])
+    low, high = features.standardise(np.array([problem.rows.X.min(axis=0), problem.rows.X.max(axis=0)])).T
+    domain = find_domain(features.standardise(problem.rows.X[:CALIBRATION_ROWS]), low, high)
+
+    solver = LeastSquares(data.n_terms, 1e-6)
+    leverages = np.concatenate([np.linalg.inv(solver.gram(with_borrowed(member.moments, member.partition.tree))) for member in bare.members])
+    validity = bare.shares(data.z)
+    reach = _by_chunks(leverages, validity, data.terms)
+    leverage = fit.leverage
+    if leverage is None:
+        own = reach if fit.is_global else _by_chunks(leverages, validity * validity, data.terms)
+        leverage = data.weights * own
+        leverage *= 1 + bare.members[0].partition.n_searched / data.n_outputs / max(leverage.mean() * len(problem.rows.X), 1.0)
+    residual = data.y - bare.respond(data.z, data.terms)
+    # A row that is fitted exactly tells nothing, so it counts as far off as the rows are apart.
+    ignorance = np.where(leverage > _MAX_LEVERAGE, 1.0, 0.0) * (np.mean(leverage) > _MAX_LEVERAGE)
+    residual = np.where(ignorance > 0, np.maximum(np.abs(data.y), 1.0), unfitted(residual, leverage))
+
+    band = _band(residual, data, u, validity, leverages, reach, domain)
+    network = Network(features, problem.outputs, bare.members, domain, band)
+    return network, _suspects(network, problem, residual)
+
+
+def _by_chunks(leverages: Floats, validity: Floats, terms: Floats) -> Floats:
+    parts = chunks(terms.shape[1], len(terms) ** 2)
+    return np.concatenate([leverage_at(leverages, validity[:, rows], terms[:, rows]) for rows in parts])
+
+
+def _band(
+    residual: Floats, data: Data, u: Floats, validity: Floats, leverages: Floats, reach: Floats, domain: Domain
+) -> Band:
+    weights = data.weights / data.weights.mean()  # repeats of a row share one residual
+    trust = OutlierScreen(data).trust(residual)
+    squares = trust * np.square(residual) / (1 + reach) + 1e-30
+    terms = trend_terms(u, domain)
+    trend = np.array([_log_trend(own, terms, weights) for own in squares])
+    shape = np.exp(trend @ terms)
+    squares /= shape
+
+    mass = validity @ weights + _POOLED_ROWS
+    common = squares @ weights / weights.sum()
+    variances = (validity @ (squares * weights).T + _POOLED_ROWS * common) / mass[:, None]
+    # A score must not be measured with a variance that its own residual has raised.
+    noise = variances.T @ validity
+    own_share = np.minimum(weights * ((1 / mass) @ (validity * validity)), 0.5)
+    noise = np.maximum(noise - own_share * squares, 0.1 * noise) / (1 - own_share)
+    scores = np.abs(residual) / np.sqrt(noise * shape * (1 + reach))
+
+    order = scores.argsort(axis=1)
+    kept = np.unique(np.round(len(data) * np.sin(np.linspace(0, np.pi / 2, _LEVELS + 1)[1:])).clip(1))
+    levels = kept / (len(data) + 1)
+    quantiles = [
+        np.interp(kept, np.cumsum(weights[rows]), own[rows]) for own, rows in zip(scores, order, strict=True)
+    ]
+    # Outside the domain the error grows with what a plane leaves unexplained.
+    columns = np.vstack([terms[0], u, data.y])
+    plane = LeastSquares(1 + len(u), 1e-6).solve(moments(columns, weights[None])[0])
+    bending = np.square(data.y - plane @ columns[: 1 + len(u)]) * trust @ weights / weights.sum()
+    drift = np.maximum(bending, common) * min(np.mean(domain.radii) ** 2 / len(u), 1.0)
+    return Band(variances, leverages, trend, drift, np.array(quantiles), levels, len(data))
+
+
+def _log_trend(squares: Floats, terms: Floats, weights: Floats) -> Floats:
+    """A gamma regression of the squared residuals, with a ridge. The constant only normalises."""
+    centre = terms @ weights / weights.sum()
+    centred = terms[1:] - centre[1:, None]
+    gram = moments(centred, weights[None])[0] + _TREND_ROWS * np.sqrt(len(centred)) * np.eye(len(centred))
+    slopes, ridge = np.zeros(len(centred)), _TREND_ROWS * np.sqrt(len(centred))
+    for _ in range(_TREND_STEPS):
+        ratios = squares * np.exp(-slopes @ centred)
+        ratios = np.minimum(ratios / (ratios @ weights / weights.sum()), 20.0)
+        ratios /= ratios @ weights / weights.sum()
+        slopes += np.linalg.solve(gram, centred @ (weights * (ratios - 1)) - ridge * slopes)
+    return np.append(-slopes @ centre[1:], slopes)
+
+
+def _suspects(network: Network, problem: Problem, first_residuals: Floats) -> Suspects:
+    """Rows past the calibration sample are judged by their plain residuals: among so many rows,
+    each has little leverage."""
+    X, Y, _ = problem.rows
+    scale, count = problem.outputs.scaling.scale, first_residuals.shape[1]
+    residuals = np.vstack([first_residuals.T * scale, Y[count:] - network.predict(X[count:])])
+    limit = max(-ndtri(_FALSE_ALARM / (2 * residuals.size)), _LEAST_SUSPECT)
+    # Standard deviations cost more than predictions, so only large residuals get one.
+    least = np.maximum(limit * np.quantile(np.abs(residuals[:count]), 0.25, axis=0) * 2, 1e-9 * scale)
+    candidates = np.flatnonzero((np.abs(residuals) > least).any(axis=1))
+    scores = residuals[candidates] / network.std(X[candidates])
+    rows, outputs = np.nonzero((np.abs(scores) > limit) & (np.abs(residuals[candidates]) > least))
+    return Suspects(candidates[rows], outputs, residuals[candidates[rows], outputs], scores[rows, outputs])

@@ -1,0 +1,1 @@
+"""Joint refinement: all gates and local models are fitted together, under learned priors."""

@@ -1,0 +1,98 @@
+"""Refined networks, alone or averaged."""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from lmnet.fitting.calibration import Fit
+from lmnet.fitting.data import Problem
+from lmnet.fitting.estimation import centres_of, moments_of
+from lmnet.fitting.growth import Step, grow
+from lmnet.fitting.progress import Progress
+from lmnet.fitting.refinement.refined_tree import BestShare, RefinedStep, RefinedTree
+from lmnet.fitting.size import History, Judge, Sizes, choose_size
+from lmnet.model.arrays import Floats, require
+from lmnet.model.limits import MAX_JOINT_PARAMETERS
+from lmnet.model.network import BareNetwork, Member
+
+# Unless the user asks for more, a network stops at this many parameters for one output, or this
+# many local models: past that, time grows much faster than accuracy.
+_PARAMETERS = 1400
+_MODELS = 100
+_GROWTH_ROWS = 50_000  # the final refinement uses all rows
+_JUDGE = Judge("score", "the estimated error on new rows", patience=3, share=0.7, margin=0.002)
+_WILD = 1.5  # a member whose estimated RMSE exceeds the median's by this factor counts less
+
+
+class Candidate(NamedTuple):
+    member: Member
+    step: RefinedStep
+    history: History
+
+
+@dataclass(frozen=True)
+class Recipe:
+    n_models: int | None
+    max_models: int | None
+    locality: float
+    robust: bool
+
+    def fit(self, problem: Problem, seeds: list[int], n_jobs: int, progress: Progress) -> tuple[Fit, History]:
+        """One network for each seed. The history is that of the first."""
+        workers = min(n_jobs, len(seeds))
+        rounds = math.ceil(len(seeds) / workers)
+
+        def fit_one(number: int) -> Candidate | None:
+            if number and progress.halted():
+                return None
+            own = progress.part(f"member {number + 1} of {len(seeds)}", rounds - number // workers) if len(seeds) > 1 else progress
+            return self._candidate(problem, np.random.default_rng(seeds[number]), own)
+
+        if workers == 1:
+            found = [fit_one(number) for number in range(len(seeds))]
+        else:
+            with ThreadPoolExecutor(workers) as pool, progress.halting_on_error():
+                found = list(pool.map(fit_one, range(len(seeds))))
+        candidates = [candidate for candidate in found if candidate]
+        weights = _weights(np.array([candidate.step.score for candidate in candidates]))
+        members = tuple(replace(c.member, weight=float(w)) for c, w in zip(candidates, weights, strict=True))
+        leverage = np.average([c.step.leverage for c in candidates], axis=0, weights=weights)
+        history = candidates[0].history
+        history.stopped = progress.halted() or history.stopped
+        return Fit(BareNetwork(problem.features, problem.outputs, members), leverage), history
+
+    def _sizes(self, problem: Problem) -> Sizes:
+        per_model = problem.features.basis.n_terms + 1 + len(problem.features.premise)
+        affordable = MAX_JOINT_PARAMETERS // (per_model * math.sqrt(len(problem.outputs)))
+        require(
+            (self.n_models or 1) <= max(affordable, 1),
+            f"with these inputs and outputs, at most {affordable:.0f} local models can be refined together",
+        )
+        usual = min(max(_PARAMETERS // per_model, 3), _MODELS)
+        return Sizes(self.n_models, max(int(min(self.max_models or usual, affordable)), 1))
+
+    def _candidate(self, problem: Problem, rng: np.random.Generator, progress: Progress) -> Candidate:
+        sizes, data = self._sizes(problem), problem.sample(_GROWTH_ROWS)
+        tree = RefinedTree(data, self.locality, self.robust, rng, progress.halted)
+        choose = BestShare(sizes.limit, min_rows=0.0 if sizes.exact else 1.0)
+        history, best = choose_size(grow(tree, choose), problem, sizes, _JUDGE, progress)
+        if not progress.halted():
+            is_sampled = len(data) < len(problem.rows.X)
+            everything = problem.standardised(problem.rows) if is_sampled else data
+            polished = RefinedTree(everything, self.locality, self.robust, rng, progress.halted, best.state).polished()
+            if is_sampled or polished.score < best.score:
+                best = polished
+        member = Member(1.0, best.partition, best.coefficients, centres_of(best.partition, problem), moments_of(best.partition, problem))
+        return Candidate(member, best, history)
+
+
+def _weights(scores: Floats) -> Floats:
+    """Equal, but for a wild member. A score is about the logarithm of a mean squared error."""
+    excess = np.maximum(scores - np.median(scores) - 2 * np.log(_WILD), 0.0)
+    weights = np.exp(-2 * np.minimum(excess, 10.0))
+    return weights / weights.sum()

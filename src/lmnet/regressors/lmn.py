@@ -1,0 +1,91 @@
+"""The default model: an oblique tree, refined for accuracy."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import joblib
+import msgspec.structs
+from sklearn.utils import check_random_state
+
+from lmnet.fitting.calibration import Fit
+from lmnet.fitting.data import Problem
+from lmnet.fitting.progress import Progress
+from lmnet.fitting.refinement.committee import Recipe
+from lmnet.fitting.size import History
+from lmnet.fitting.warps import choose_warp
+from lmnet.model.arrays import Floats
+from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.options import OPTIONS
+from lmnet.regressors.tables import Columns
+
+
+class LMNRegressor(NetworkRegressor):
+    """A tree whose gates and local models are fitted together. There is nothing to tune: size,
+    regularisation and the weight of each input are learned from the training rows.
+
+    Parameters
+    ----------
+    n_models : int, optional
+        The exact number of local models in each member. By default it is chosen.
+    max_models : int, optional
+        The most that may be chosen. By default 100, or fewer where there are many inputs.
+    n_members : int
+        Average this many networks, grown with different random draws.
+    locality : float
+        The weight of each local model's own error beside that of the blend. At 0 only the blend
+        means anything. From about 0.3 the local models can be read as local slopes.
+    time_limit : float, optional
+        Seconds after which the fit ends with the best model so far.
+    robust : bool
+        Give little weight to isolated gross errors.
+    warp : bool
+        Let a skewed input enter through a log-like function, where that fits better.
+    n_jobs : int or None
+        Threads for a committee; -1 is all cores. The result does not depend on it.
+    degree, basis, premise, consequent, random_state, verbose
+        As in `HilomotRegressor`.
+    """
+
+    title = "Refined network"
+    _options = OPTIONS | {"max_models": OPTIONS["max_models"].or_none()}
+
+    def __init__(
+        self,
+        n_models: int | None = None,
+        *,
+        max_models: int | None = None,
+        n_members: int = 1,
+        locality: float = 0.0,
+        time_limit: float | None = None,
+        robust: bool = True,
+        warp: bool = True,
+        degree: int = 1,
+        basis: Callable[[Floats], Any] | None = None,
+        premise: Columns = None,
+        consequent: Columns = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        self.n_models = n_models
+        self.max_models = max_models
+        self.n_members = n_members
+        self.locality = locality
+        self.time_limit = time_limit
+        self.robust = robust
+        self.warp = warp
+        self.degree = degree
+        self.basis = basis
+        self.premise = premise
+        self.consequent = consequent
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
+        if self.warp and self.basis is None:  # a user's basis already says how inputs should enter
+            problem = replace(problem, features=msgspec.structs.replace(problem.features, warp=choose_warp(problem)))
+        seeds = check_random_state(self.random_state).randint(2**31, size=self.n_members).tolist()
+        recipe = Recipe(self.n_models, self.max_models, float(self.locality), bool(self.robust))
+        return recipe.fit(problem, seeds, joblib.effective_n_jobs(self.n_jobs), progress)
