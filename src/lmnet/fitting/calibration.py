@@ -13,13 +13,10 @@ from lmnet.fitting.outliers import OutlierScreen
 from lmnet.model.arrays import Floats, Ints, chunks
 from lmnet.model.band import Band, leverage_at, trend_terms
 from lmnet.model.domain import Domain
-from lmnet.model.network import BareNetwork, Network
+from lmnet.model.network import BareNetwork, Network, Partition
 
 CALIBRATION_ROWS = 6000
-_MAX_LEVERAGE = 0.9
-# A linearised leave-one-out residual misses how the partition was chosen with that row in view.
-# This power of the usual correction, `1 / (1 - leverage)`, makes up for it.
-OPTIMISM = 1.6
+_MAX_LEVERAGE = 0.99
 _POOLED_ROWS = 5.0  # each local model's variance borrows this many rows from the common one
 _TREND_ROWS = 30.0  # the trend of the noise is believed from about this many rows an input
 _TREND_STEPS = 4
@@ -32,14 +29,12 @@ _LEAST_SUSPECT = 4.0  # standard deviations
 class Fit:
     """A network, and what is known of how closely it has followed its own rows.
 
-    A refined network brings the `leverage` (outputs, rows) of its first rows. Otherwise that
-    follows from the local moments, the partition's searched parameters,
-    and whether estimation `is_global`.
+    `leverage` (outputs, the first rows) is the share of a row's own target in its prediction.
+    For local estimation it follows from the moments, and need not be given.
     """
 
     network: BareNetwork
     leverage: Floats | None = None
-    is_global: bool = False
 
 
 class Suspects(NamedTuple):
@@ -53,12 +48,17 @@ class Suspects(NamedTuple):
 
 def unfitted(residual: Floats, leverage: Floats) -> Floats:
     """What the residuals would have been, had each row been left out of the fit."""
-    return residual / (1 - np.minimum(leverage, _MAX_LEVERAGE)) ** OPTIMISM
+    return residual / (1 - np.minimum(leverage, _MAX_LEVERAGE))
+
+
+def with_searched(leverage: Floats, partition: Partition, problem: Problem) -> Floats:
+    """The local models' leverage, raised in proportion for the parameters of the partition."""
+    freedom = max(leverage.mean() * len(problem.rows.X), 1.0)
+    return 1 - np.maximum(1 - leverage, 0) ** (1 + partition.n_searched / len(problem.outputs) / freedom)
 
 
 def calibrate(fit: Fit, problem: Problem) -> tuple[Network, Suspects]:
     bare, features = fit.network, fit.network.features
-    problem = replace(problem, features=features)
     count = CALIBRATION_ROWS if fit.leverage is None else fit.leverage.shape[1]
     data, u = problem.sample(count), features.standardise(problem.rows.X[:count])
     low, high = features.standardise(np.array([problem.rows.X.min(axis=0), problem.rows.X.max(axis=0)])).T
@@ -70,13 +70,13 @@ def calibrate(fit: Fit, problem: Problem) -> tuple[Network, Suspects]:
     reach = _by_chunks(leverages, validity, data.terms)
     leverage = fit.leverage
     if leverage is None:
-        own = reach if fit.is_global else _by_chunks(leverages, validity * validity, data.terms)
-        leverage = data.weights * own
-        leverage *= 1 + bare.members[0].partition.n_searched / data.n_outputs / max(leverage.mean() * len(problem.rows.X), 1.0)
+        leverage = with_searched(data.weights * _by_chunks(leverages, validity * validity, data.terms), bare.members[0].partition, problem)
     residual = data.y - bare.respond(data.z, data.terms)
     # A row that is fitted exactly tells nothing, so it counts as far off as the rows are apart.
-    ignorance = np.where(leverage > _MAX_LEVERAGE, 1.0, 0.0) * (np.mean(leverage) > _MAX_LEVERAGE)
-    residual = np.where(ignorance > 0, np.maximum(np.abs(data.y), 1.0), unfitted(residual, leverage))
+    # And none counts as much farther off than that, however high its leverage.
+    apart = np.abs(data.y) + 1
+    left_out = np.clip(unfitted(residual, leverage), -np.abs(residual) - 3 * apart, np.abs(residual) + 3 * apart)
+    residual = apart if np.median(leverage) > _MAX_LEVERAGE else left_out
 
     band = _band(residual, data, u, validity, leverages, reach, domain)
     network = Network(features, problem.outputs, bare.members, domain, band)

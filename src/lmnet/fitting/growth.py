@@ -112,6 +112,22 @@ class BestOfWorst(Generic[Cut]):
         return [best] if best else []
 
 
+@dataclass(frozen=True)
+class BestShare:
+    """Chooses a round of splits: the `share` of leaves that gain most, up to `limit` local models."""
+
+    share: float
+    limit: int
+    min_rows: float
+
+    def __call__(self, network: Growing[Cut, Step]) -> list[Proposal[Cut]]:
+        leaves = list(network.losses())
+        room, count = self.limit - len(leaves), max(1, round(self.share * len(leaves)))
+        proposals = [found for node in leaves if (found := network.propose(node, self.min_rows))]
+        proposals.sort(key=lambda proposal: -proposal.gain)
+        return proposals[: room if room < 1.5 * count else count]  # no small round at the end
+
+
 def search_rows(n_terms: int) -> int:
     """How many of a leaf's rows are enough to judge a split. The rest only refine estimates."""
     return max(1500, 60 * n_terms)

@@ -28,7 +28,8 @@ def choose_warp(problem: Problem) -> Warp | None:
         return None
     u = problem.features.standardise(problem.rows.X[:_ROWS])
     centred = data.y - np.median(data.y, axis=1, keepdims=True)
-    roots = np.sqrt(data.weights * OutlierScreen(data).trust(centred).min(axis=0))
+    screen = OutlierScreen(data)
+    roots = np.sqrt(data.weights * screen.trust(centred).min(axis=0) * (screen.nearness == 1))
     warped, chosen = u.copy(), {}
     for j in sorted({*problem.features.premise, *problem.features.consequent}):
         candidates = _candidates(u[j])

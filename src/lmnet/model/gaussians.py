@@ -42,8 +42,8 @@ class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
 
     @property
     def n_searched(self) -> int:
-        """The parameters that a search has set: the axis of each halving."""
-        return self.n_models - 1
+        """The parameters that a search has set: none, as a halving has no free position."""
+        return 0
 
     @cached_property
     def sigmas(self) -> Floats:

@@ -7,9 +7,6 @@ from lmnet.model.arrays import Floats, Frozen, require
 
 # A column whose spread is below this share of its size differs only by rounding.
 _ROUNDING = 1e-14
-# A value this many times the width of the middle 80% away from it counts as if it were no farther.
-_FENCE = 10.0
-_FENCE_ROWS = 2000
 
 
 class Scaling(Frozen, frozen=True):
@@ -25,25 +22,20 @@ class Scaling(Frozen, frozen=True):
 
     @classmethod
     def of(cls, table: Floats, weights: Floats) -> "Scaling":
-        """The weighted mean and standard deviation of a (rows, columns) table in random order.
-
-        A few gross errors change them little.
-        """
-        low, high = np.quantile(table[:_FENCE_ROWS], [0.1, 0.9], axis=0, method="nearest")
-        reach = np.where(high - low > _ROUNDING * np.abs(high), _FENCE * (high - low), np.inf)
-        share = weights / weights.sum()
+        """The weighted mean and standard deviation of a (rows, columns) table."""
+        share, origin = weights / weights.sum(), table[weights.argmax()]
         offset, scale = np.empty((2, table.shape[1]))
         for j in range(table.shape[1]):
             # Measured from a row, a constant is exactly zero; in its own size, nothing overflows.
-            column = np.clip(table[:, j], low[j] - reach[j], high[j] + reach[j]) - low[j]
-            spread, size = np.abs(column).max(), abs(low[j])
+            column = table[:, j] - origin[j]
+            spread, size = np.abs(column).max(), abs(origin[j])
             if spread <= _ROUNDING * size or spread < 1e-290:
-                offset[j], scale[j] = low[j], max(size, 1.0)
+                offset[j], scale[j] = origin[j], max(size, 1.0)
                 continue
             column /= spread
             mean = share @ column
-            offset[j] = low[j] + spread * mean
-            scale[j] = spread * np.sqrt(share @ (column - mean) ** 2)
+            offset[j] = origin[j] + spread * mean
+            scale[j] = spread * max(np.sqrt(share @ (column - mean) ** 2), _ROUNDING)
         return cls(offset, scale)
 
     def __len__(self) -> int:

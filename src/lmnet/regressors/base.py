@@ -1,5 +1,6 @@
 """What every regressor shares: checking the data, and using the fitted network."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self, overload
@@ -177,6 +178,7 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
 
     def _finish(self, fit: Fit, problem: Problem, given: Measurements, history: History) -> Self:
         """Calibrate a network and learn what it relies on. The same steps serve every regressor."""
+        problem = dataclasses.replace(problem, features=fit.network.features, outputs=fit.network.outputs)
         network, suspects = calibrate(fit, problem)
         record = Record(
             given.x.is_named, given.y.is_flat, history_columns(history.table), history.stopped,

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Problem
+from lmnet.fitting.outliers import rescaled
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.refinement.committee import Recipe
 from lmnet.fitting.size import History
@@ -84,8 +85,12 @@ class LMNRegressor(NetworkRegressor):
         self.verbose = verbose
 
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
+        if self.robust:
+            problem = rescaled(problem)
         if self.warp and self.basis is None:  # a user's basis already says how inputs should enter
             problem = replace(problem, features=msgspec.structs.replace(problem.features, warp=choose_warp(problem)))
         seeds = check_random_state(self.random_state).randint(2**31, size=self.n_members).tolist()
         recipe = Recipe(self.n_models, self.max_models, float(self.locality), bool(self.robust))
-        return recipe.fit(problem, seeds, joblib.effective_n_jobs(self.n_jobs), progress)
+        n_jobs = self.n_jobs or 1
+        workers = n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)
+        return recipe.fit(problem, seeds, workers, progress)

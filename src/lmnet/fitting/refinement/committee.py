@@ -12,9 +12,12 @@ from msgspec.structs import replace
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Problem
 from lmnet.fitting.estimation import centres_of, moments_of
-from lmnet.fitting.growth import Step, grow
+from lmnet.fitting.growth import BestShare, grow
 from lmnet.fitting.progress import Progress
-from lmnet.fitting.refinement.refined_tree import BestShare, RefinedStep, RefinedTree
+from lmnet.fitting.refinement.refined_tree import RefinedStep, RefinedTree
+from lmnet.fitting.refinement.evidence import Estimate
+from lmnet.fitting.smoothness import Adjustment
+from lmnet.model.gates import GateTree
 from lmnet.fitting.size import History, Judge, Sizes, choose_size
 from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_JOINT_PARAMETERS
@@ -25,6 +28,11 @@ from lmnet.model.network import BareNetwork, Member
 _PARAMETERS = 1400
 _MODELS = 100
 _GROWTH_ROWS = 50_000  # the final refinement uses all rows
+_GROWTH = 0.4  # the share of leaves that split in a round
+# At this locality, gates are sharpened to an activation of one half; at 0.3 that makes 0.95.
+_HALF_LOCAL = 0.015
+_SHARPENINGS = 4  # each about doubles a gate's steepness
+_LUCK = 4.0  # rows' worth of squared error
 _JUDGE = Judge("score", "the estimated error on new rows", patience=3, share=0.7, margin=0.002)
 _WILD = 1.5  # a member whose estimated RMSE exceeds the median's by this factor counts less
 
@@ -78,21 +86,30 @@ class Recipe:
 
     def _candidate(self, problem: Problem, rng: np.random.Generator, progress: Progress) -> Candidate:
         sizes, data = self._sizes(problem), problem.sample(_GROWTH_ROWS)
-        tree = RefinedTree(data, self.locality, self.robust, rng, progress.halted)
-        choose = BestShare(sizes.limit, min_rows=0.0 if sizes.exact else 1.0)
-        history, best = choose_size(grow(tree, choose), problem, sizes, _JUDGE, progress)
+        start = Estimate.initial(data.n_outputs, data.n_terms, len(data.z))
+        tree = RefinedTree(data, start, self.locality, self.robust, rng, progress.halted)
+        choose = BestShare(_GROWTH, sizes.limit, min_rows=0.0 if sizes.exact else data.n_terms if self.locality else 1.0)
+        # Among few rows a larger network often scores better by luck.
+        judge = _JUDGE._replace(margin=_JUDGE.margin + _LUCK / data.weights.sum())
+        history, best = choose_size(grow(tree, choose), problem, sizes, judge, progress)
+        is_sampled = len(data) < len(problem.rows.X)
+        data = problem.standardised(problem.rows) if is_sampled else data
+        tree = RefinedTree(data, best.estimate, self.locality, self.robust, rng, progress.halted)
         if not progress.halted():
-            is_sampled = len(data) < len(problem.rows.X)
-            everything = problem.standardised(problem.rows) if is_sampled else data
-            polished = RefinedTree(everything, self.locality, self.robust, rng, progress.halted, best.state).polished()
-            if is_sampled or polished.score < best.score:
-                best = polished
+            polished = tree.polished()
+            best = polished if is_sampled or polished.score < best.score else best
+        if self.locality and isinstance(best.partition, GateTree):
+            # A gate between two models that agree costs nothing, however soft it is.
+            adjustment = Adjustment(self.locality / (self.locality + _HALF_LOCAL), "softest")
+            tree.estimate = best.estimate
+            best = tree.with_gates(adjustment.settle(best.partition, problem, 0, _SHARPENINGS))
         member = Member(1.0, best.partition, best.coefficients, centres_of(best.partition, problem), moments_of(best.partition, problem))
         return Candidate(member, best, history)
 
 
 def _weights(scores: Floats) -> Floats:
     """Equal, but for a wild member. A score is about the logarithm of a mean squared error."""
+    scores = np.minimum(scores, 100.0)
     excess = np.maximum(scores - np.median(scores) - 2 * np.log(_WILD), 0.0)
     weights = np.exp(-2 * np.minimum(excess, 10.0))
     return weights / weights.sum()

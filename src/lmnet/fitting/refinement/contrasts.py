@@ -52,6 +52,12 @@ class Contrasts:
         partition = GateTree(self.tree, gates.shape[1] - 1, gates)
         return partition, (self.lineage.T @ models).transpose(1, 0, 2)
 
+    def with_gates(self, parameters: Floats, partition: GateTree) -> Floats:
+        """The parameters with the same models and a partition's gates."""
+        gates = partition.gates.copy()
+        gates[:, 0] += (gates * self.gate_anchors).sum(axis=-1)
+        return self.pack(self.unpack(parameters)[0], gates)
+
     def pull_back(self, by_leaves: Floats, by_gates: Floats) -> Floats:
         """A gradient by leaves (outputs, leaves, terms) and by plain gates, in these parameters."""
         return self.pack(

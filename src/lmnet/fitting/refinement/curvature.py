@@ -28,6 +28,10 @@ class Curvature:
     def scaled(self, factor: float) -> "Curvature":
         return Curvature(self.blocks * factor, self.couplings * factor, self.shared * factor, self.rounding)
 
+    def without_shared(self) -> "Curvature":
+        """The curvature under which no step moves the shared parameters."""
+        return Curvature(self.blocks, 0 * self.couplings, 1e100 * np.eye(len(self.shared)), self.rounding)
+
     def factor(self, diagonal: Floats) -> "Factor":
         """The Cholesky factor of this matrix plus a positive diagonal."""
         jitter = self.rounding
@@ -83,6 +87,7 @@ class Factor:
         arms = [-corner @ (arm @ lower) for arm, lower in zip(self.arms, lowers, strict=True)]
         return Factor(lowers, arms, corner)
 
+    @cached_property
     def variances(self) -> Floats:
         """The diagonal of the covariance."""
         inverse = self.inverse

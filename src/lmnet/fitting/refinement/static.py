@@ -34,7 +34,7 @@ class StaticMisfit:
         cost = 0.0
         by_leaves = np.zeros((self.data.n_outputs, partition.n_models, self.data.n_terms))
         by_gates = np.zeros(partition.gates.shape)
-        for rows in chunks(len(self.data), partition.n_models):
+        for rows in chunks(len(self.data), partition.n_models + self.data.n_terms):
             terms, z = self.data.terms[:, rows], self.data.affine_z[:, rows]
             validity, psi = partition.flow(z[1:])
             for o, (y, w) in enumerate(zip(self.data.y[:, rows], self.weights[:, rows], strict=True)):
@@ -53,15 +53,6 @@ class StaticMisfit:
                 by_leaves[o] += validity @ (terms * pull).T
                 by_gates += partition.by_argument(local, psi) @ (z * pull).T
         return cost, self.layout.pull_back(by_leaves, by_gates)
-
-    def residual(self, parameters: Floats) -> Floats:
-        """(outputs, rows)."""
-        partition, coefficients = self.layout.network(parameters)
-        result = self.data.y.copy()
-        for rows in chunks(len(self.data), partition.n_models):
-            validity = partition.validity(self.data.z[:, rows])
-            result[:, rows] -= blend(coefficients, validity, self.data.terms[:, rows])
-        return result
 
     def curvature(self, parameters: Floats, noise: float) -> Curvature:
         """JᵀJ. `noise` is the least noise variance of an output, and sets the precision needed."""
@@ -84,7 +75,8 @@ class StaticMisfit:
         parts: list[list[Floats]] = [[] for _ in self.weights]
         for o, jacobian in self._jacobians(parameters, _precision_for(noise)):
             parts[o].append(posterior.spread(o, jacobian[:own], jacobian[own:]))
-        return np.array([np.concatenate(part) for part in parts], dtype=np.float64)
+        # A row's target enters the locality term too.
+        return (1 + self.locality) * np.array([np.concatenate(part) for part in parts], dtype=np.float64)
 
     def _jacobians(self, parameters: Floats, dtype: type) -> Iterator[tuple[int, Floats]]:
         """For each chunk and output, the weighted derivatives (own + shared parameters, rows)."""
@@ -121,6 +113,15 @@ class StaticMisfit:
         if len(psi):
             anchors = layout.gate_anchors[:, None]
             corner += scipy.linalg.block_diag(*anchored(anchored(moments(data.affine_z, steering), anchors).mT, anchors))
+
+
+def residual_of(layout: Contrasts, parameters: Floats, data: Data) -> Floats:
+    """(outputs, rows)."""
+    partition, coefficients = layout.network(parameters)
+    result = data.y.copy()
+    for rows in chunks(len(data), partition.n_models):
+        result[:, rows] -= blend(coefficients, partition.validity(data.z[:, rows]), data.terms[:, rows])
+    return result
 
 
 def _precision_for(noise: float) -> type:
