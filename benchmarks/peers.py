@@ -26,9 +26,15 @@ def gaussian_process(X, y):
 
 def mlp(X, y):
     network = MLPRegressor(
-        hidden_layer_sizes=(64, 64), early_stopping=True, n_iter_no_change=30, max_iter=2000, random_state=0
+        hidden_layer_sizes=(64, 64),
+        early_stopping=True,
+        n_iter_no_change=30,
+        max_iter=2000,
+        random_state=0,
     )
-    model = TransformedTargetRegressor(make_pipeline(StandardScaler(), network), transformer=StandardScaler())
+    model = TransformedTargetRegressor(
+        make_pipeline(StandardScaler(), network), transformer=StandardScaler()
+    )
     return model.fit(X, y)
 
 
@@ -37,7 +43,10 @@ def lightgbm(X, y):
     options = {"learning_rate": 0.05, "n_jobs": 1, "verbose": -1}
     cut = int(0.85 * len(X))
     trial = LGBMRegressor(n_estimators=3000, **options).fit(
-        X[:cut], y[:cut], eval_set=[(X[cut:], y[cut:])], callbacks=[early_stopping(100, verbose=False)]
+        X[:cut],
+        y[:cut],
+        eval_set=[(X[cut:], y[cut:])],
+        callbacks=[early_stopping(100, verbose=False)],
     )
     return LGBMRegressor(n_estimators=trial.best_iteration_, **options).fit(X, y)
 

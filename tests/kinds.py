@@ -7,7 +7,14 @@ import pandas as pd
 
 import lmnet
 
-CLASSES = [lmnet.LMNRegressor, lmnet.HilomotRegressor, lmnet.LolimotRegressor]
+CLASSES = [
+    lmnet.LMNRegressor,
+    lmnet.HilomotRegressor,
+    lmnet.LolimotRegressor,
+    lmnet.ClusterRegressor,
+    lmnet.FractalRegressor,
+    lmnet.LatticeRegressor,
+]
 
 KINDS = {
     "refined": partial(lmnet.LMNRegressor, max_models=6),
@@ -17,6 +24,21 @@ KINDS = {
         lmnet.HilomotRegressor, n_models=6, oblique=False, estimation="global"
     ),
     "hilomot-quadratic": partial(lmnet.HilomotRegressor, n_models=3, degree=2, premise=[1, 0]),
+    "hilomot-hybrid": partial(lmnet.HilomotRegressor, n_models=6, estimation="hybrid"),
+    "gustafson-kessel": partial(lmnet.ClusterRegressor, n_models=8),
+    "gath-geva": partial(lmnet.ClusterRegressor, n_models=8, clustering="gath-geva"),
+    "k-means": partial(
+        lmnet.ClusterRegressor, n_models=12, clustering="k-means", estimation="global"
+    ),
+    "fractal": partial(lmnet.FractalRegressor, max_models=12),
+    "fractal-local": partial(
+        lmnet.FractalRegressor, max_models=25, estimation="local", n_children=3, select="all"
+    ),
+    "fractal-limited": partial(lmnet.FractalRegressor, max_models=12, hard_limits=True, axis="all"),
+    "lattice": partial(lmnet.LatticeRegressor, resolution=5, premise=[0, 1]),
+    "lattice-offset": partial(
+        lmnet.LatticeRegressor, resolution=4, layout="offset", estimation="global"
+    ),
     "lolimot": partial(lmnet.LolimotRegressor, n_models=6),
     "lolimot-constant": partial(lmnet.LolimotRegressor, n_models=30, degree=0, estimation="global"),
 }

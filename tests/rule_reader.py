@@ -6,11 +6,18 @@ import numpy as np
 from scipy.special import expit, softmax
 
 
-def value(term, X):
-    """A term such as "`T [K]`*speed^2", on the rows of a data frame."""
+def ramp(argument):
+    return np.sin(np.pi / 2 * np.clip(argument + 0.5, 0, 1)) ** 2
+
+
+def value(term, rule, X):
+    """A term such as "`T [K]`*warp(speed)^2", on the rows of a data frame."""
     result = 1.0
-    for name, power in re.findall(r"(`[^`]+`|\w+)(?:\^(\d+))?", term):
-        result = result * X[name.strip("`")].to_numpy() ** int(power or 1)
+    for is_warped, name, power in re.findall(r"(warp\()?(`[^`]+`|\w+)\)?(?:\^(\d+))?", term):
+        x = X[name.strip("`")].to_numpy()
+        if is_warped:
+            x = np.arcsinh((x - rule[f"origin[{name}]"]) / rule[f"width[{name}]"])
+        result = result * x ** int(power or 1)
     return result
 
 
@@ -18,25 +25,45 @@ def entries(rule, kind):
     return {key[len(kind) + 1 : -1]: x for key, x in rule.items() if key.startswith(f"{kind}[")}
 
 
+def numbered(rule, kind):
+    return {found[0] for key in rule.index if (found := re.match(rf"{kind}\d+", key))}
+
+
 def weighted_sum(rule, kind, X):
-    return sum((x * value(term, X) for term, x in entries(rule, kind).items()), np.zeros(len(X)))
+    terms = (x * value(term, rule, X) for term, x in entries(rule, kind).items())
+    return sum(terms, np.zeros(len(X)))
+
+
+def squared_distance(rule, X):
+    centred = X.assign(
+        **{n.strip("`"): X[n.strip("`")] - m for n, m in entries(rule, "mean").items()}
+    )
+    along_inputs = (
+        value(name, rule, centred) / sigma for name, sigma in entries(rule, "sigma").items()
+    )
+    along_axes = (weighted_sum(rule, axis, centred) for axis in numbered(rule, "axis"))
+    return sum(distance**2 for distance in (*along_inputs, *along_axes))
+
+
+def product(rule, X):
+    result = np.ones(len(X))
+    for kind, shape in (("gate", expit), ("ramp", ramp)):
+        for gate in numbered(rule, kind):
+            result *= shape(rule[gate] + weighted_sum(rule, gate, X))
+    for name, peak in entries(rule, "peak").items():
+        x = value(name, rule, X)
+        reach = np.where(x < peak, rule[f"from[{name}]"], rule[f"to[{name}]"]) - peak
+        result *= ramp(0.5 - (x - peak) / reach)
+    return result
 
 
 def validities(rules, X):
     rules = [rule.dropna() for _, rule in rules.iterrows()]
-    if entries(rules[0], "sigma"):
-        distances = [
-            sum(
-                ((value(name, X) - mean) / rule[f"sigma[{name}]"]) ** 2
-                for name, mean in entries(rule, "mean").items()
-            )
-            for rule in rules
-        ]
-        return softmax(-0.5 * np.array(distances), axis=0)
-    result = np.ones((len(rules), len(X)))
-    for validity, rule in zip(result, rules, strict=True):
-        for gate in (key for key in rule.index if re.fullmatch(r"gate\d+", key)):
-            validity *= expit(rule[gate] + weighted_sum(rule, gate, X))
+    if entries(rules[0], "mean"):
+        return softmax([-0.5 * squared_distance(rule, X) for rule in rules], axis=0)
+    result = np.array([product(rule, X) for rule in rules])
+    if rules[-1]["if"] == "no other rule applies":
+        result[-1] = 1 - result[:-1].sum(axis=0)
     return result
 
 
@@ -45,5 +72,7 @@ def predict_from_rules(rules, X, output=""):
     for _, member in rules.groupby("member"):
         for validity, (_, rule) in zip(validities(member, X), member.iterrows(), strict=True):
             local = rule[f"{output}intercept"] + weighted_sum(rule, f"{output}coef", X)
+            if f"{output}lowest" in rule.dropna():
+                local = np.clip(local, rule[f"{output}lowest"], rule[f"{output}highest"])
             total = total + rule["weight"] * validity * local
     return total

@@ -9,17 +9,33 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lmnet.io.model_file import load, save
     from lmnet.io.tables import read_table
+    from lmnet.regressors.cluster import ClusterRegressor
+    from lmnet.regressors.fractal import FractalRegressor
     from lmnet.regressors.hilomot import HilomotRegressor
+    from lmnet.regressors.lattice import LatticeRegressor
     from lmnet.regressors.lmn import LMNRegressor
     from lmnet.regressors.lolimot import LolimotRegressor
 
 __version__ = "0.1.0"
-__all__ = ["HilomotRegressor", "LMNRegressor", "LolimotRegressor", "load", "read_table", "save"]
+__all__ = [
+    "ClusterRegressor",
+    "FractalRegressor",
+    "HilomotRegressor",
+    "LMNRegressor",
+    "LatticeRegressor",
+    "LolimotRegressor",
+    "load",
+    "read_table",
+    "save",
+]
 
 _HOMES = {
     "HilomotRegressor": "regressors.hilomot",
     "LMNRegressor": "regressors.lmn",
     "LolimotRegressor": "regressors.lolimot",
+    "ClusterRegressor": "regressors.cluster",
+    "FractalRegressor": "regressors.fractal",
+    "LatticeRegressor": "regressors.lattice",
     "load": "io.model_file",
     "read_table": "io.tables",
     "save": "io.model_file",

@@ -120,7 +120,54 @@ def test_file_round_trips_bit_for_bit(fitted, tmp_path):
     assert loaded.get_params() == fitted.get_params()
     assert loaded.rules().equals(fitted.rules())
     assert loaded.history_.equals(fitted.history_)
+    assert_array_equal(loaded.predict_interval(X_new), fitted.predict_interval(X_new))
+    assert_array_equal(loaded.in_domain(X_new), fitted.in_domain(X_new))
     assert loaded.summary() == fitted.summary()
+
+
+def test_bands_hold(fitted):
+    X_test, y_test = surface(3000, seed=2)
+    for level in (0.5, 0.9):
+        lower, upper = fitted.predict_interval(X_test, level)
+        assert np.mean((lower < y_test) & (y_test < upper)) == pytest.approx(level, abs=0.1)
+    mean, std = fitted.predict(X_test, return_std=True)
+    assert 0.6 < np.std((y_test - mean) / std) < 1.4
+
+
+@given(points=anywhere)
+def test_bands_are_finite_anywhere(fitted, points):
+    lower, upper = fitted.predict_interval(points)
+    assert np.isfinite(upper - lower).all()
+    assert (upper >= lower).all()
+
+
+def test_the_domain_has_edges(fitted):
+    outside = X_new.assign(speed=X_new["speed"] + 3600)
+    assert fitted.in_domain(X_new).mean() > 0.95
+    assert not fitted.in_domain(outside).any()
+    assert np.median(fitted.predict(outside, True)[1]) > 1.5 * np.median(
+        fitted.predict(X_new, True)[1]
+    )
+
+
+def test_online_learning_keeps_the_accuracy_and_every_law(fitted, tmp_path):
+    lmnet.save(fitted, tmp_path / "model.json")
+    model = lmnet.load(tmp_path / "model.json").partial_fit(*surface(seed=3))
+    assert rmse(truth(X_new), model.predict(X_new)) < 1.15 * rmse(
+        truth(X_new), fitted.predict(X_new)
+    )
+    assert_array_equal(model.validity(X_new), fitted.validity(X_new))
+    assert_allclose(predict_from_rules(model.rules(), X_new), model.predict(X_new), rtol=1e-9)
+    scale = X.std().to_numpy()
+    assert_allclose(
+        model.gradient(X_new) * scale, differences(model.predict, X_new) * scale, atol=1e-4
+    )
+
+    lmnet.save(model, tmp_path / "model.json")
+    resumed = lmnet.load(tmp_path / "model.json")
+    for learner in (model, resumed):
+        learner.partial_fit(*surface(50, seed=4), forgetting=0.99)
+    assert_array_equal(resumed.predict(X_new), model.predict(X_new))
 
 
 def test_pickles(fitted):

@@ -6,9 +6,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from kinds import CLASSES, surface
+from lmnet import LatticeRegressor
 
 
-@parametrize_with_checks([regressor() for regressor in CLASSES])
+@parametrize_with_checks([r(premise=[0]) if r is LatticeRegressor else r() for r in CLASSES])
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -8,16 +8,22 @@ from typer import Option
 
 import lmnet
 from lmnet.cli import files
+from lmnet.cli.interrupts import interruptible
 from lmnet.cli.messages import note
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from lmnet.regressors.base import NetworkRegressor
 
 
 class Method(StrEnum):
     auto = "auto"
     hilomot = "hilomot"
     lolimot = "lolimot"
+    cluster = "cluster"
+    fractal = "fractal"
+    lattice = "lattice"
 
 
 def fit(
@@ -44,6 +50,25 @@ def fit(
     degree: Annotated[
         int | None, Option(metavar="N", help="Of the local polynomials. [default: 1]")
     ] = None,
+    n_members: Annotated[
+        int | None, Option(metavar="N", help="Average a committee of this many (auto).")
+    ] = None,
+    locality: Annotated[
+        float | None, Option(metavar="X", help="0.3 gives rules that can be read (auto).")
+    ] = None,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="For all fitting (auto).")
+    ] = None,
+    tolerance: Annotated[
+        float | None, Option(metavar="X", help="The largest error wanted (fractal).")
+    ] = None,
+    resolution: Annotated[
+        int | None, Option(metavar="N", help="Units along each input (lattice).")
+    ] = None,
+    premise: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="An input of the validities. Repeats. [default: all]"),
+    ] = None,
     random_state: Annotated[
         int | None, Option(metavar="N", min=0, help="The seed. [default: 0]")
     ] = None,
@@ -52,34 +77,66 @@ def fit(
     encoding: files.Encoding = None,
     missing: files.Missing = None,
 ) -> None:
-    """Fit a model to a table, measure it on held-out rows, and save it."""
+    """Fit a model to a table, measure it on held-out rows, and save it.
+
+    Ctrl-C saves the best model so far.
+    """
     files.check_writable(out, data)
     X, y = _training_rows(
         files.read(data, separator, decimal, encoding, missing), data, target, inputs
     )
 
-    from lmnet.regressors.assessment import MIN_POINTS
+    from lmnet.io.tables import find_column
     from lmnet.regressors.catalogue import REGRESSORS
 
-    model = REGRESSORS["hilomot" if method == Method.auto else method]()
-    given = {
+    model = REGRESSORS[method]()
+    options = {
         "n_models": n_models,
         "max_models": max_models,
         "degree": degree,
+        "n_members": n_members,
+        "locality": locality,
+        "time_limit": time_limit,
+        "tolerance": tolerance,
+        "resolution": resolution,
+        "premise": premise and [find_column(X, name, "the inputs") for name in premise],
         "random_state": random_state,
     }
-    model.set_params(
-        verbose=True, **{name: value for name, value in given.items() if value is not None}
-    )
-    model.fit(X, y.iloc[:, 0] if y.shape[1] == 1 else y).set_params(verbose=False)
-    if len(X.drop_duplicates()) >= MIN_POINTS:
-        note("Fitting again without some rows, to measure the error on them.")
-        model.assess(X, y)
-    else:
-        note("There are too few distinct rows to hold any out, so the error is unknown.")
-    lmnet.save(model, out)
+    for name, value in options.items():
+        if value is None:
+            continue
+        if name not in model.get_params():
+            raise ValueError(f"--{name.replace('_', '-')} does not apply to --method {method}")
+        model.set_params(**{name: value})
+    _fit_and_save(model, X, y, out)
     print(model.summary())
     note(f"Saved {out}.")
+
+
+def _fit_and_save(
+    model: "NetworkRegressor", X: "pd.DataFrame", y: "pd.DataFrame", out: Path
+) -> None:
+    """The model on all rows comes first, so that whatever happens later, it is safe."""
+    from lmnet.regressors.assessment import MIN_POINTS
+
+    limit = model.time_limit
+    with interruptible() as interrupted:
+        # The fit that is saved and the fits that measure it get half of the time each.
+        model.verbose, model.time_limit = True, limit and limit / 2
+        model.fit(X, y.iloc[:, 0] if y.shape[1] == 1 else y)
+        model.verbose = False
+        lmnet.save(model, out)
+    if interrupted.is_set():
+        note("Interrupted, so the error on unseen rows was not measured.")
+    elif len(X.drop_duplicates()) < MIN_POINTS:
+        note("There are too few distinct rows to hold any out, so the error is unknown.")
+    else:
+        note("Fitting again without some rows, to measure the error on them.")
+        try:
+            model.assess(X, y)
+        except KeyboardInterrupt:
+            note("Interrupted, so the error on unseen rows was not measured.")
+        lmnet.save(model, out)
 
 
 def _training_rows(

@@ -18,12 +18,15 @@ def predict(
         Path | None,
         Option(metavar="FILE", help="Where to write the CSV. [default: standard output]"),
     ] = None,
+    level: Annotated[
+        float, Option(metavar="X", help="The chance that the band holds a new measurement.")
+    ] = 0.9,
     separator: files.Separator = None,
     decimal: files.Decimal = None,
     encoding: files.Encoding = None,
     missing: files.Missing = None,
 ) -> None:
-    """Predict each row of a table. Inputs are matched by name."""
+    """Predict each row of a table, with a band and a domain flag. Inputs are matched by name."""
     import pandas as pd
 
     from lmnet.io.atomic import write_atomically
@@ -38,10 +41,27 @@ def predict(
     complete = table.dropna()
     if len(complete) < len(table):
         note(f"{len(table) - len(complete):,} rows lack an input, so their predictions are empty.")
-    result = pd.DataFrame(
-        network.predict(complete.to_numpy()), complete.index, list(network.outputs.names)
-    )
-    content = to_csv(result.reindex(table.index))
+    X, names = complete.to_numpy(), list(network.outputs.names)
+    answers = [model.predict(X), *model.predict_interval(X, level)]
+    mean, lower, upper = (answer.reshape(len(X), len(names)).T for answer in answers)
+    columns = dict(zip(names, mean, strict=True))
+    extras = [
+        (f"{name}_{end}", band[o])
+        for o, name in enumerate(names)
+        for end, band in (("lower", lower), ("upper", upper))
+    ]
+    inside = model.in_domain(X)
+    for name, values in [*extras, ("in_domain", inside)]:
+        while name in columns:  # a target's own name comes first
+            name += "_"
+        columns[name] = values
+    result = pd.DataFrame(columns, complete.index).reindex(table.index)
+    result[name] = result[name].eq(True)
+    if not inside.all():
+        note(
+            f"{len(X) - inside.sum():,} rows lie outside the training data; do not trust their predictions."
+        )
+    content = to_csv(result)
     if out:
         write_atomically(out, content)
         note(f"Wrote {len(table):,} rows to {out}.")

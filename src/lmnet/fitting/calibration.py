@@ -1,6 +1,6 @@
 """Bands, domain and suspect rows for any network, from residuals that were not fitted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,10 @@ from lmnet.fitting.least_squares import LeastSquares, moments, with_borrowed
 from lmnet.fitting.outliers import OutlierScreen
 from lmnet.model.arrays import Floats, Ints, chunks
 from lmnet.model.band import Band, leverage_at, trend_terms
+from lmnet.model.blending import Validity
 from lmnet.model.domain import Domain
-from lmnet.model.network import BareNetwork, Network, Partition
+from lmnet.model.member import Member
+from lmnet.model.network import BareNetwork, Network
 
 CALIBRATION_ROWS = 6000
 _MAX_LEVERAGE = 0.99
@@ -30,11 +32,13 @@ class Fit:
     """A network, and what is known of how closely it has followed its own rows.
 
     `leverage` (outputs, the first rows) is the share of a row's own target in its prediction.
-    For local estimation it follows from the moments, and need not be given.
+    Where it is not given, it follows from the local moments and, if the local models were fitted
+    jointly, from their effective parameters for an output: their `freedom`.
     """
 
     network: BareNetwork
     leverage: Floats | None = None
+    freedom: float | None = None
 
 
 class Suspects(NamedTuple):
@@ -51,45 +55,65 @@ def unfitted(residual: Floats, leverage: Floats) -> Floats:
     return residual / (1 - np.minimum(leverage, _MAX_LEVERAGE))
 
 
-def with_searched(leverage: Floats, partition: Partition, problem: Problem) -> Floats:
-    """The local models' leverage, raised in proportion for the parameters of the partition."""
-    freedom = max(leverage.mean() * len(problem.rows.X), 1.0)
-    return 1 - np.maximum(1 - leverage, 0) ** (1 + partition.n_searched / len(problem.outputs) / freedom)
+def leverages_of(member: Member) -> Floats:
+    """(models, terms, terms): the inverses of the local normal equations."""
+    solver = LeastSquares(member.coefficients.shape[2], 0.0)
+    gram = solver.gram(with_borrowed(member.moments, member.partition.tree, solver))
+    return np.linalg.inv(gram + 1e-9 * np.eye(solver.n_terms))
+
+
+def _leverage(fit: Fit, local: Floats, n_rows: int) -> Floats:
+    """The leverage of local estimation, raised in proportion for all further parameters."""
+    own = max(local.mean() * n_rows, 1.0)
+    searched = fit.network.members[0].partition.n_searched / len(fit.network.outputs)
+    return 1 - np.maximum(1 - local, 0) ** (((fit.freedom or own) + searched) / own)
 
 
 def calibrate(fit: Fit, problem: Problem) -> tuple[Network, Suspects]:
     bare, features = fit.network, fit.network.features
     count = CALIBRATION_ROWS if fit.leverage is None else fit.leverage.shape[1]
     data, u = problem.sample(count), features.standardise(problem.rows.X[:count])
-    low, high = features.standardise(np.array([problem.rows.X.min(axis=0), problem.rows.X.max(axis=0)])).T
+    low, high = features.standardise(
+        np.array([problem.rows.X.min(axis=0), problem.rows.X.max(axis=0)])
+    ).T
     domain = find_domain(features.standardise(problem.rows.X[:CALIBRATION_ROWS]), low, high)
 
-    solver = LeastSquares(data.n_terms, 1e-6)
-    leverages = np.concatenate([np.linalg.inv(solver.gram(with_borrowed(member.moments, member.partition.tree))) for member in bare.members])
+    leverages: Floats = np.concatenate([leverages_of(member) for member in bare.members])
     validity = bare.shares(data.z)
     reach = _by_chunks(leverages, validity, data.terms)
     leverage = fit.leverage
     if leverage is None:
-        leverage = with_searched(data.weights * _by_chunks(leverages, validity * validity, data.terms), bare.members[0].partition, problem)
+        local = data.weights * _by_chunks(leverages, validity * validity, data.terms)
+        leverage = _leverage(fit, local, len(problem.rows.X))
     residual = data.y - bare.respond(data.z, data.terms)
     # A row that is fitted exactly tells nothing, so it counts as far off as the rows are apart.
     # And none counts as much farther off than that, however high its leverage.
     apart = np.abs(data.y) + 1
-    left_out = np.clip(unfitted(residual, leverage), -np.abs(residual) - 3 * apart, np.abs(residual) + 3 * apart)
+    left_out = np.clip(
+        unfitted(residual, leverage), -np.abs(residual) - 3 * apart, np.abs(residual) + 3 * apart
+    )
     residual = apart if np.median(leverage) > _MAX_LEVERAGE else left_out
 
     band = _band(residual, data, u, validity, leverages, reach, domain)
-    network = Network(features, problem.outputs, bare.members, domain, band)
+    network = Network(features, problem.outputs, bare.members, bare.correction, domain, band)
     return network, _suspects(network, problem, residual)
 
 
-def _by_chunks(leverages: Floats, validity: Floats, terms: Floats) -> Floats:
+def _by_chunks(leverages: Floats, validity: Validity, terms: Floats) -> Floats:
     parts = chunks(terms.shape[1], len(terms) ** 2)
-    return np.concatenate([leverage_at(leverages, validity[:, rows], terms[:, rows]) for rows in parts])
+    return np.concatenate(
+        [leverage_at(leverages, validity[:, rows], terms[:, rows]) for rows in parts]
+    )
 
 
 def _band(
-    residual: Floats, data: Data, u: Floats, validity: Floats, leverages: Floats, reach: Floats, domain: Domain
+    residual: Floats,
+    data: Data,
+    u: Floats,
+    validity: Validity,
+    leverages: Floats,
+    reach: Floats,
+    domain: Domain,
 ) -> Band:
     weights = data.weights / data.weights.mean()  # repeats of a row share one residual
     trust = OutlierScreen(data).trust(residual)
@@ -109,10 +133,13 @@ def _band(
     scores = np.abs(residual) / np.sqrt(noise * shape * (1 + reach))
 
     order = scores.argsort(axis=1)
-    kept = np.unique(np.round(len(data) * np.sin(np.linspace(0, np.pi / 2, _LEVELS + 1)[1:])).clip(1))
+    kept = np.unique(
+        np.round(len(data) * np.sin(np.linspace(0, np.pi / 2, _LEVELS + 1)[1:])).clip(1)
+    )
     levels = kept / (len(data) + 1)
     quantiles = [
-        np.interp(kept, np.cumsum(weights[rows]), own[rows]) for own, rows in zip(scores, order, strict=True)
+        np.interp(kept, np.cumsum(weights[rows]), own[rows])
+        for own, rows in zip(scores, order, strict=True)
     ]
     # Outside the domain the error grows with what a plane leaves unexplained.
     columns = np.vstack([terms[0], u, data.y])
@@ -126,7 +153,9 @@ def _log_trend(squares: Floats, terms: Floats, weights: Floats) -> Floats:
     """A gamma regression of the squared residuals, with a ridge. The constant only normalises."""
     centre = terms @ weights / weights.sum()
     centred = terms[1:] - centre[1:, None]
-    gram = moments(centred, weights[None])[0] + _TREND_ROWS * np.sqrt(len(centred)) * np.eye(len(centred))
+    gram = moments(centred, weights[None])[0] + _TREND_ROWS * np.sqrt(len(centred)) * np.eye(
+        len(centred)
+    )
     slopes, ridge = np.zeros(len(centred)), _TREND_ROWS * np.sqrt(len(centred))
     for _ in range(_TREND_STEPS):
         ratios = squares * np.exp(-slopes @ centred)
@@ -144,8 +173,12 @@ def _suspects(network: Network, problem: Problem, first_residuals: Floats) -> Su
     residuals = np.vstack([first_residuals.T * scale, Y[count:] - network.predict(X[count:])])
     limit = max(-ndtri(_FALSE_ALARM / (2 * residuals.size)), _LEAST_SUSPECT)
     # Standard deviations cost more than predictions, so only large residuals get one.
-    least = np.maximum(limit * np.quantile(np.abs(residuals[:count]), 0.25, axis=0) * 2, 1e-9 * scale)
+    least = np.maximum(
+        limit * np.quantile(np.abs(residuals[:count]), 0.25, axis=0) * 2, 1e-9 * scale
+    )
     candidates = np.flatnonzero((np.abs(residuals) > least).any(axis=1))
     scores = residuals[candidates] / network.std(X[candidates])
     rows, outputs = np.nonzero((np.abs(scores) > limit) & (np.abs(residuals[candidates]) > least))
-    return Suspects(candidates[rows], outputs, residuals[candidates[rows], outputs], scores[rows, outputs])
+    return Suspects(
+        candidates[rows], outputs, residuals[candidates[rows], outputs], scores[rows, outputs]
+    )

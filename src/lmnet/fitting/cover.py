@@ -8,13 +8,15 @@ import itertools
 import numpy as np
 import scipy.ndimage
 
-from lmnet.model.arrays import Floats, Ints, chunks
-from lmnet.model.domain import MAX_MAP_CELLS, Domain, ball_quadrics, cells_of, lifted
+from lmnet.fitting.kmeans import kmeans, nearest
+from lmnet.model.arrays import Floats, Ints
+from lmnet.model.domain import MAX_MAP_CELLS, Domain, cells_of
 
 _MISS = 0.005  # the share of new rows that each test may reject
 _LEAST_MARGIN = 0.02  # of an input's range
 _BALL_ROWS = 6000
 _MAX_BALLS = 160
+_MAX_ONLINE_BALLS = 400  # after that, balls grow to take in new rows
 _ROWS_PER_BALL = 6
 _LLOYD_STEPS = 3
 _POOLED_ROWS = 6.0  # each ball's radius borrows this many rows from the common one
@@ -29,6 +31,34 @@ def find_domain(u: Floats, low: Floats, high: Floats) -> Domain:
     margins = _margins(u, high - low)
     low, high = low - margins[0], high + margins[1]
     return Domain(low, high, *_balls(u[:, :_BALL_ROWS]), *_maps(u, low, high))
+
+
+def extended(domain: Domain, u: Floats) -> Domain:
+    """The domain that also holds the rows u. Its size is bounded, however many rows come."""
+    u = u[:, ~domain.contains(u)]
+    if u.shape[1] == 0:
+        return domain
+    margin = _LEAST_MARGIN * (domain.high - domain.low)
+    low = np.where(u.min(axis=1) < domain.low, u.min(axis=1) - margin, domain.low)
+    high = np.where(u.max(axis=1) > domain.high, u.max(axis=1) + margin, domain.high)
+    # A map is laid over the box, so it is dropped if that changes along one of its inputs.
+    kept = ((low == domain.low) & (high == domain.high))[domain.pairs].all(axis=1)
+    pairs, maps = domain.pairs[kept], domain.maps[kept]
+    for own, (first, second) in zip(
+        maps, cells_of(u, low, high, maps.shape[1] or 1)[pairs], strict=True
+    ):
+        np.bitwise_or.at(own, first, 1 << second)
+
+    points, centres, radii = domain.whitener @ u, domain.centres, domain.radii.copy()
+    ball, distances = nearest(points, centres, radii)
+    points, radius = points[:, distances > 1], np.median(radii)
+    while points.shape[1] and len(radii) < _MAX_ONLINE_BALLS:
+        centres, radii = np.vstack([centres, points[:, 0]]), np.append(radii, radius)
+        points = points[:, np.linalg.norm(points - points[:, :1], axis=0) > radius]
+    if points.shape[1]:
+        ball, distances = nearest(points, centres, radii)
+        np.maximum.at(radii, ball, 1.01 * distances * radii[ball])
+    return Domain(low, high, domain.whitener, centres, radii, pairs, maps)
 
 
 def _margins(u: Floats, extent: Floats) -> Floats:
@@ -56,55 +86,36 @@ def _balls(u: Floats) -> tuple[Floats, Floats, Floats]:
     points = whitener @ u
     seen, unseen = points[:, :placed], points[:, placed:]
 
-    centres = _spread_out(seen, min(max(placed // _ROWS_PER_BALL, 1), _MAX_BALLS))
-    for _ in range(_LLOYD_STEPS):
-        ball, _ = _nearest(seen, centres, np.ones(len(centres)))
-        counts = np.bincount(ball)
-        sums = np.array([np.bincount(ball, axis) for axis in seen])
-        centres = (sums[:, counts > 0] / counts[counts > 0]).T
-    ball, distances = _nearest(seen, centres, np.ones(len(centres)))
+    centres = kmeans(
+        seen, np.ones(placed), min(max(placed // _ROWS_PER_BALL, 1), _MAX_BALLS), _LLOYD_STEPS
+    )
+    ball, distances = nearest(seen, centres)
     sums, counts = (np.bincount(ball, values, len(centres)) for values in (distances**2, None))
     radii = np.sqrt((sums + _POOLED_ROWS * np.mean(distances**2)) / (counts + _POOLED_ROWS)) + 1e-6
 
     if n_rows > placed:
-        _, distances = _nearest(unseen, centres, radii)
+        _, distances = nearest(unseen, centres, radii)
         radii *= max(np.quantile(distances, 1 - _MISS) * (1.02 + 2 / len(distances)), 1.0)
-    ball, distances = _nearest(points, centres, radii)
+    ball, distances = nearest(points, centres, radii)
     stretch = np.ones(len(radii))
     np.maximum.at(stretch, ball, np.where(distances < _STRETCH, 1.01 * distances, 1.0))
     return whitener, centres, radii * stretch
 
 
-def _spread_out(points: Floats, count: int) -> Floats:
-    """First centres: half where rows are dense, and half one by one on the row farthest from all."""
-    chosen = list(range((count + 1) // 2))
-    candidates = points[:, : 8 * count]
-    squares = _nearest(candidates, candidates[:, chosen].T, np.ones(len(chosen)))[1] ** 2
-    for _ in range(count // 2):
-        chosen.append(int(squares.argmax()))
-        squares = np.minimum(squares, np.square(candidates - candidates[:, chosen[-1:]]).sum(axis=0))
-    return candidates[:, chosen].T
-
-
-def _nearest(points: Floats, centres: Floats, radii: Floats) -> tuple[Ints, Floats]:
-    """For each point, the ball that is nearest in its own radii, and that distance."""
-    quadrics = ball_quadrics(centres, radii).T
-    ball = np.concatenate(
-        [(lifted(points[:, rows]).T @ quadrics).argmin(axis=1) for rows in chunks(points.shape[1], len(centres))]
-    )
-    return ball, np.linalg.norm(points - centres[ball].T, axis=0) / radii[ball]
-
-
 def _maps(u: Floats, low: Floats, high: Floats) -> tuple[Ints, Ints]:
     """The finest maps on which nearly every row has another in its own or a touching cell."""
-    pairs = np.array(list(itertools.combinations(range(len(u)), 2)) if len(u) in _MAP_INPUTS else [])
+    pairs = np.array(
+        list(itertools.combinations(range(len(u)), 2)) if len(u) in _MAP_INPUTS else []
+    )
     for n_cells in _MAP_CELLS if len(pairs) else ():
         cells = cells_of(u, low, high, n_cells)
         places = [cells[a] * n_cells + cells[b] for a, b in pairs]
         counts = np.array([np.bincount(place, minlength=n_cells**2) for place in places])
         square = counts.reshape(-1, n_cells, n_cells)
         around = scipy.ndimage.convolve(square, np.ones((1, 3, 3), int), mode="constant")
-        lonely = np.any([near.ravel()[place] == 1 for near, place in zip(around, places, strict=True)], axis=0)
+        lonely = np.any(
+            [near.ravel()[place] == 1 for near, place in zip(around, places, strict=True)], axis=0
+        )
         if (lonely.sum() + 1) / len(lonely) <= _MISS:
             has_gaps = (around == 0).any(axis=(1, 2))
             return pairs[has_gaps], (around[has_gaps] > 0) @ (1 << np.arange(n_cells))

@@ -45,7 +45,9 @@ class Rows(NamedTuple):
         rank, places = np.empty_like(shuffle), np.full(len(self.X), -1)
         rank[shuffle] = np.arange(len(shuffle))
         places[order] = rank[np.cumsum(is_new) - 1]
-        return Rows(self.X.take(distinct, axis=0), self.Y.take(distinct, axis=0), weights[shuffle]), places
+        return Rows(
+            self.X.take(distinct, axis=0), self.Y.take(distinct, axis=0), weights[shuffle]
+        ), places
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,11 @@ class Problem:
     def sample(self, count: int) -> Data:
         """A random sample of the rows; all of them if they are few enough."""
         return self.standardised(self.rows.take(slice(count)))
+
+    def premise_extent(self) -> Floats:
+        """(2, axes): the least and greatest premise."""
+        corners = np.array([self.rows.X.min(axis=0), self.rows.X.max(axis=0)])
+        return self.features.standardise(corners)[self.features.premise].T
 
     def parts(self, height: int) -> Iterator[tuple[Rows, Data]]:
         """All rows in chunks, for work on arrays of shape (height, rows)."""

@@ -1,91 +1,132 @@
-"""Local and global estimation on a fixed partition, from all training rows."""
+"""Local, global and hybrid estimation on a fixed partition."""
 
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
-import scipy.linalg
 
 from lmnet.fitting.data import Problem
-from lmnet.fitting.least_squares import LeastSquares, moments, with_borrowed
-from lmnet.model.arrays import Flags, Floats, require
-from lmnet.model.limits import MAX_JOINT_PARAMETERS
-from lmnet.model.network import Member, Partition, blend
+from lmnet.fitting.growth import Step
+from lmnet.fitting.joint import JointFit
+from lmnet.fitting.least_squares import LeastSquares, local_moments, with_borrowed
+from lmnet.model.arrays import Floats
+from lmnet.model.blending import entries
+from lmnet.model.member import Member, Partition
 
-Estimation = Literal["local", "global"]
+Estimation = Literal["local", "global", "hybrid"]
 
-# Overlapping validities make the global problem nearly singular. This share of each model's own
-# moments holds it to its local estimate wherever the blend cannot tell the difference.
-_LOCAL_ANCHOR = 1e-6
+# A joint fit holds each local model to its previous estimate by a share of its own moments.
+# Overlapping validities make the global problem nearly singular, so it needs a trace of that.
+_GLOBAL_ANCHOR = 1e-6
+_HYBRID_ANCHOR = 0.1  # at each level of the tree
+
+
+class Estimated(NamedTuple):
+    member: Member
+    freedom: float | None  # effective parameters for an output, if the models were fitted jointly
 
 
 def centres_of(partition: Partition, problem: Problem) -> Floats:
     """(models, inputs): the validity-weighted means of the training inputs."""
     inputs = problem.features.inputs
-    sums, mass = np.zeros((partition.n_models, len(inputs))), np.zeros((partition.n_models, 1))
-    for rows, data in problem.parts(partition.n_models):
-        validity = partition.validity(data.z)
-        sums += validity @ (inputs.scaling.apply(rows.X) * rows.weights).T
-        mass[:, 0] += validity @ rows.weights
-    return inputs.scaling.undo((sums / np.maximum(mass, 1e-300)).T)
+    sums = np.zeros((partition.n_models, 1 + len(inputs)))
+    for rows, data in problem.parts(partition.n_active):
+        counted = np.vstack([data.terms[0], inputs.scaling.apply(rows.X)]) * rows.weights
+        sums += partition.validity(data.z) @ counted.T
+    return inputs.scaling.undo((sums[:, 1:] / np.maximum(sums[:, :1], 1e-300)).T)
 
 
 def moments_of(partition: Partition, problem: Problem) -> Floats:
     """(models, terms + outputs, terms + outputs)."""
+    parts = problem.parts(partition.n_active)
     return np.asarray(
-        sum(
-            moments(data.columns, partition.validity(data.z) * data.weights)
-            for _, data in problem.parts(partition.n_models)
-        )
+        sum(local_moments(d.columns, partition.validity(d.z), d.weights) for _, d in parts)
     )
 
 
-def estimate(
-    partition: Partition,
-    problem: Problem,
-    least_squares: LeastSquares,
-    estimation: Estimation,
-    kept: dict[int, Floats] | None = None,
-) -> Member:
-    """The local models of a partition. Those in `kept` keep the coefficients given there."""
-    own = moments_of(partition, problem)
-    total = with_borrowed(own, partition.tree)
-    coefficients = least_squares.solve(total)
-    free = np.ones(partition.n_models, dtype=bool)
-    for model, given in (kept or {}).items():
-        coefficients[model], free[model] = given, False
-    if estimation == "global":
-        anchor = least_squares.gram(total - own + _LOCAL_ANCHOR * own)[free]
-        coefficients[free] += _global_change(
-            partition, problem, coefficients, free, anchor, least_squares.ridge
-        )
-    return Member(1.0, partition, coefficients, centres_of(partition, problem), own)
-
-
-def _global_change(
-    partition: Partition,
-    problem: Problem,
-    coefficients: Floats,
-    free: Flags,
-    anchor: Floats,
-    ridge: float,
-) -> Floats:
-    """The change to the free models that minimises the error of the blend.
-
-    `anchor` (free models, terms, terms) penalises the change, and includes the ridge.
-    """
-    n_free, n_outputs, n_terms = coefficients[free].shape
-    size = n_free * n_terms
-    require(
-        size <= MAX_JOINT_PARAMETERS,
-        f"global estimation of {size:,} parameters exceeds the limit of {MAX_JOINT_PARAMETERS:,}; "
-        "use estimation='local' or fewer local models",
+def member_of(partition: Partition, coefficients: Floats, problem: Problem) -> Member:
+    return Member(
+        1.0, partition, coefficients, centres_of(partition, problem), moments_of(partition, problem)
     )
-    gram = scipy.linalg.block_diag(*anchor)
-    pull = -ridge * (coefficients[free] * (np.arange(n_terms) > 0)).mT.reshape(size, n_outputs)
-    for _, data in problem.parts(partition.n_models):
-        validity, root = partition.validity(data.z), np.sqrt(data.weights)
-        design = (validity[free, None] * (data.terms * root)).reshape(size, -1)
-        gram += design @ design.T
-        pull += design @ ((data.y - blend(coefficients, validity, data.terms)) * root).T
-    gram.flat[:: size + 1] *= 1 + 1e-11
-    return np.linalg.solve(gram, pull).reshape(n_free, n_terms, n_outputs).mT
+
+
+def extremes(partition: Partition, z: Floats, values: Floats) -> Floats:
+    """(2, models, outputs): the least and greatest of values (outputs, rows) in the support of
+    each unit of a compact partition. They are infinite for a unit without rows."""
+    models, rows, _ = entries(partition.validity(z))
+    result = np.full((2, partition.n_models, len(values)), np.inf)
+    for o, own in enumerate(values):
+        np.minimum.at(result[0, :, o], models, own[rows])
+        np.minimum.at(result[1, :, o], models, -own[rows])
+    result[1] *= -1
+    return result
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """`hard_limits` clips each local model to the range of the targets in its support.
+    The models in `kept` keep the coefficients given there."""
+
+    least_squares: LeastSquares
+    estimation: Estimation
+    hard_limits: bool = False
+    kept: dict[int, Floats] = field(default_factory=dict)
+
+    def __call__(self, partition: Partition, problem: Problem) -> Estimated:
+        own = moments_of(partition, problem)
+        total = with_borrowed(own, partition.tree, self.least_squares)
+        coefficients = self.least_squares.solve(total)
+        free = np.ones(partition.n_models, dtype=bool)
+        for model, given in self.kept.items():
+            coefficients[model], free[model] = given, False
+        limits, freedom = self._limits(partition, problem), None
+        if self.estimation != "local":
+            share = _GLOBAL_ANCHOR if self.estimation == "global" else _HYBRID_ANCHOR
+            anchors = self.least_squares.gram(total - own + share * own)
+            joint = JointFit(partition, problem, anchors, self.least_squares.ridge, limits)
+            for first, end in self._groups(partition):
+                if free[first:end].any():
+                    coefficients, freedom = joint.improve(coefficients, slice(first, end), free)
+        if (
+            self.estimation == "hybrid"
+        ):  # the levels below have spent what the last one seems to save
+            freedom = 0.5 * ((freedom or 0.0) + coefficients[:, 0].size)
+        return Estimated(
+            Member(1.0, partition, coefficients, centres_of(partition, problem), own, limits),
+            freedom,
+        )
+
+    def step(self, partition: Partition, problem: Problem) -> Step:
+        """Estimate from scratch, and score the result."""
+        member, freedom = self(partition, problem)
+        residuals, squared = [], np.zeros(member.moments.shape)
+        for _, data in problem.parts(partition.n_active):
+            validity = partition.validity(data.z)
+            residuals.append(data.y - member.respond(validity, data.terms))
+            if freedom is None:
+                squared += local_moments(data.columns, validity * validity, data.weights)
+        if freedom is None:
+            total = with_borrowed(member.moments, partition.tree, self.least_squares)
+            freedom = float(self.least_squares.freedom(total, squared).sum())
+        freedom += partition.n_searched / len(problem.outputs)
+        step = Step.by_aicc(
+            partition, member.coefficients, np.hstack(residuals), problem.rows.weights, freedom
+        )
+        return replace(step, limits=member.limits)
+
+    def _groups(self, partition: Partition) -> list[list[int]]:
+        """The ranges of local models to fit together, in order: all, or each subtree bottom-up."""
+        tree = partition.tree
+        if self.estimation == "hybrid" and tree and len(tree.splits):
+            return tree.spans[tree.splits[::-1]].tolist()
+        return [[0, partition.n_models]]
+
+    def _limits(self, partition: Partition, problem: Problem) -> Floats | None:
+        if not self.hard_limits:
+            return None
+        found = np.array(
+            [extremes(partition, data.z, data.y) for _, data in problem.parts(partition.n_active)]
+        )
+        limits = np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)])
+        overall = np.array([limits[0].min(axis=0), limits[1].max(axis=0)])
+        return np.where(np.isfinite(limits), limits, overall[:, None])

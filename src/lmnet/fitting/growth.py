@@ -1,13 +1,13 @@
 """The growth loop that every constructive method shares."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from lmnet.model.arrays import Floats
-from lmnet.model.network import Partition
+from lmnet.model.member import Partition
 
 # The worst leaf does not always gain most from a split, so this many are tried.
 _LEAVES_TRIED = 3
@@ -29,14 +29,28 @@ class Step:
     mse: Floats  # (outputs,), on the training rows
     freedom: float  # effective parameters, for each output
     score: float  # the grower's own estimate of its error on new rows; lower is better
+    limits: Floats | None = field(default=None, kw_only=True)  # as in `Member`
 
     @classmethod
-    def by_aicc(cls, partition: Partition, coefficients: Floats, residual: Floats, weights: Floats, freedom: float) -> "Step":
+    def by_aicc(
+        cls,
+        partition: Partition,
+        coefficients: Floats,
+        residual: Floats,
+        weights: Floats,
+        freedom: float,
+    ) -> "Step":
         """Scored by Akaike's criterion, corrected for small samples and summed over the outputs."""
         n, k = weights.sum(), freedom + 1  # the noise variance counts too
         mse = np.square(residual) @ weights / n
         penalty = 2 * k * n / (n - k - 1) if n > k + 1 else np.inf
-        return Step(partition, coefficients, mse, freedom, (n * np.log(np.maximum(mse, EXACT)) + penalty).sum())
+        return Step(
+            partition,
+            coefficients,
+            mse,
+            freedom,
+            (n * np.log(np.maximum(mse, EXACT)) + penalty).sum(),
+        )
 
 
 AnyStep = TypeVar("AnyStep", bound=Step, covariant=True)
@@ -66,11 +80,11 @@ class Growing(Protocol[Cut, AnyStep]):
 
 
 def grow(
-    network: Growing[Cut, AnyStep], choose: Callable[[Growing[Cut, AnyStep]], list[Proposal[Cut]]]
+    network: Growing[Cut, AnyStep], choose: Callable[[], list[Proposal[Cut]]]
 ) -> Iterator[AnyStep]:
     """Yield the network as it is, and again after each round of splits, while any are chosen."""
     yield network.step()
-    while proposals := choose(network):
+    while proposals := choose():
         network.split(proposals)
         yield network.step()
 
@@ -92,12 +106,12 @@ class BestOfWorst(Generic[Cut]):
     A leaf's rows barely change when others split, so each leaf is searched only once.
     """
 
-    def __init__(self, min_rows: float) -> None:
-        self._min_rows = min_rows
+    def __init__(self, network: Growing[Cut, Step], min_rows: float) -> None:
+        self._network, self._min_rows = network, min_rows
         self._searched: dict[int, Proposal[Cut] | None] = {}
 
-    def __call__(self, network: Growing[Cut, Step]) -> list[Proposal[Cut]]:
-        tried = 0
+    def __call__(self) -> list[Proposal[Cut]]:
+        network, tried = self._network, 0
         best: Proposal[Cut] | None = None
         losses = network.losses()
         for node in worst_first(losses):
@@ -113,17 +127,20 @@ class BestOfWorst(Generic[Cut]):
 
 
 @dataclass(frozen=True)
-class BestShare:
+class BestShare(Generic[Cut]):
     """Chooses a round of splits: the `share` of leaves that gain most, up to `limit` local models."""
 
+    network: Growing[Cut, Step]
     share: float
     limit: int
     min_rows: float
 
-    def __call__(self, network: Growing[Cut, Step]) -> list[Proposal[Cut]]:
-        leaves = list(network.losses())
+    def __call__(self) -> list[Proposal[Cut]]:
+        leaves = list(self.network.losses())
         room, count = self.limit - len(leaves), max(1, round(self.share * len(leaves)))
-        proposals = [found for node in leaves if (found := network.propose(node, self.min_rows))]
+        proposals = [
+            found for node in leaves if (found := self.network.propose(node, self.min_rows))
+        ]
         proposals.sort(key=lambda proposal: -proposal.gain)
         return proposals[: room if room < 1.5 * count else count]  # no small round at the end
 

@@ -12,7 +12,7 @@ from lmnet.fitting.planes import PlaneSearch, sigmoid
 from lmnet.fitting.smoothness import Adjustment
 from lmnet.model.arrays import Flags, Floats, Ints
 from lmnet.model.gates import GateTree
-from lmnet.model.tree import Tree, children, split_above
+from lmnet.model.tree import children, split_above
 
 _FAINT = 1e-3  # a leaf ignores rows of less validity while the tree grows
 # Estimates barely depend on the smoothness, so a subtree is estimated anew only once its gate
@@ -71,7 +71,7 @@ class GrowingTree:
         self.fields = {0: Field(np.arange(n), np.ones(n), np.ones(n, dtype=bool))}
         self.priors = {0: np.zeros((len(data.columns), len(data.columns)))}
         self.leaves: dict[int, Leaf] = {}
-        self.residual = np.zeros_like(data.y)  # of the blend: sum_i Phi_i (y - f_i)
+        self.residual: Floats = np.zeros_like(data.y)  # of the blend: sum_i Phi_i (y - f_i)
         # How much each gate has been sharpened since its subtree was estimated.
         self.drift: Floats = np.ones(len(start.gates))
         self.sharpness = 1.0  # the uniform rule's common factor, which new gates share
@@ -115,11 +115,9 @@ class GrowingTree:
 
     def split(self, proposals: list[Proposal[Floats]]) -> None:
         for proposal in proposals:
-            tree = Tree(np.append(self.partition.tree.splits, proposal.node))
-            gates = np.vstack([self.partition.gates, self.sharpness * proposal.cut])
-            self.partition = GateTree(tree, self.partition.n_axes, gates)
+            self.partition = self.partition.split([proposal.node], [self.sharpness * proposal.cut])
             self.drift = np.append(self.drift, 1.0)
-            self._divide(len(gates) - 1)
+            self._divide(len(self.drift) - 1)
         if self.adjustment:
             self._adjust(self.adjustment)
 
@@ -128,7 +126,8 @@ class GrowingTree:
         return Step.by_aicc(
             self.partition,
             np.array([leaf.coefficients for leaf in leaves]),
-            self.residual, self.data.weights,
+            self.residual,
+            self.data.weights,
             sum(leaf.freedom for leaf in leaves) + self.partition.n_searched / self.data.n_outputs,
         )
 

@@ -9,8 +9,8 @@ from lmnet.fitting.data import Data
 from lmnet.fitting.growth import Proposal, Step, first_least, search_rows
 from lmnet.fitting.least_squares import LeastSquares, borrowed, moments, with_borrowed
 from lmnet.model.arrays import Flags, Floats, Ints
+from lmnet.model.blending import blend
 from lmnet.model.gaussians import SIGMAS_PER_BOX, Gaussians
-from lmnet.model.network import blend
 from lmnet.model.tree import Tree, children
 
 _FAINT = 1e-3  # a split ignores rows on which the leaf has less validity
@@ -55,11 +55,12 @@ class GrowingBoxes:
     def __init__(
         self, data: Data, start: Gaussians, within: int, least_squares: LeastSquares
     ) -> None:
+        assert start.tree
         self.data, self.tree, self.within = data, start.tree, within
         self.least_squares, self.smoothness = least_squares, start.smoothness
         validity = start.validity(data.z)
         q = validity * data.weights
-        totals = with_borrowed(moments(data.columns, q), start.tree)
+        totals = with_borrowed(moments(data.columns, q), start.tree, least_squares)
         freedom = least_squares.freedom(totals, moments(data.terms, q * validity))
         parts = zip(*start.boxes, least_squares.solve(totals), freedom, totals, strict=True)
         self.boxes = {

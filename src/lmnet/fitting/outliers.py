@@ -1,16 +1,16 @@
 """Telling gross errors from features of the function."""
 
+import dataclasses
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.spatial import KDTree
 
 from lmnet.fitting.data import Data, Problem
-from lmnet.model.scaling import Scaling
-from msgspec.structs import replace
-import dataclasses
 from lmnet.model.arrays import Floats
+from lmnet.model.scaling import Scaling
 
 _GROSS = 5.0  # standard deviations of the residuals, overall and among the row's neighbours
 _LEAST_GROSS = 0.3  # of the target's standard deviation; a smaller error does little harm
@@ -66,8 +66,12 @@ def rescaled(problem: Problem) -> Problem:
     low, high = np.quantile(X, [_FEW, 1 - _FEW], axis=0, method="nearest")
     reach = np.where(high - low > 1e-12 * np.abs(high), _FENCE * (high - low), np.inf)
     if ((low - reach > X) | (high + reach < X)).any():
-        fenced = Scaling.of(np.clip(problem.rows.X, low - reach, high + reach), problem.rows.weights)
-        features = replace(problem.features, inputs=replace(problem.features.inputs, scaling=fenced))
+        fenced = Scaling.of(
+            np.clip(problem.rows.X, low - reach, high + reach), problem.rows.weights
+        )
+        features = replace(
+            problem.features, inputs=replace(problem.features.inputs, scaling=fenced)
+        )
         problem = dataclasses.replace(problem, features=features)
     for _ in range(_RESCALINGS):
         data = problem.sample(_SEARCHED_ROWS)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from lmnet.fitting.data import Problem
-from lmnet.model.arrays import Floats
-from lmnet.model.network import BareNetwork, blend
+from lmnet.model.network import BareNetwork
 
 _ROWS = 500
 _VALUES = 20_000  # with many inputs, fewer rows are enough
@@ -15,18 +14,15 @@ def relevance(network: BareNetwork, problem: Problem) -> dict[str, list[float]]:
     rows: everywhere, in the premise only, and in the local models only. Each as shares of its sum."""
     features = network.features
     X = problem.rows.X[: min(_ROWS, _VALUES // len(network.inputs))]
-    coefficients = np.concatenate([member.coefficients for member in network.members])
     z, terms = features.evaluate(X)
-    validity = network.shares(z)
-    usual = blend(coefficients, validity, terms)
+    usual = network.respond(z, terms)
     changes = np.zeros((3, X.shape[1]))
     for j in range(X.shape[1]):
         shuffled = X.copy()
         shuffled[:, j] = np.roll(X[:, j], 1)  # the rows are in random order
         other_z, other_terms = features.evaluate(shuffled)
-        other = network.shares(other_z) if j in features.premise else validity
-        for role, parts in enumerate([(other, other_terms), (other, terms), (validity, other_terms)]):
-            changes[role, j] = np.sqrt(np.mean(np.square(blend(coefficients, *parts) - usual)))
+        for role, parts in enumerate([(other_z, other_terms), (other_z, terms), (z, other_terms)]):
+            changes[role, j] = np.sqrt(np.mean(np.square(network.respond(*parts) - usual)))
     changes[changes < 1e-12] = 0.0
     shares = changes / np.maximum(changes.sum(axis=1, keepdims=True), 1e-12)
     return dict(zip(("total", "premise", "consequent"), shares.tolist(), strict=True))

@@ -10,7 +10,7 @@ import numpy as np
 from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.growth import EXACT, AnyStep, Step
 from lmnet.fitting.progress import Progress
-from lmnet.model.network import Partition, blend
+from lmnet.model.member import Partition, respond
 
 
 class Sizes(NamedTuple):
@@ -44,9 +44,12 @@ class History:
     partitions: dict[int, Partition] = field(default_factory=dict)
     chosen: int = 0
     stopped: str = "no local model has enough rows for another split"
+    statuses: list[str] = field(default_factory=list)  # why each local model was not split
 
 
-def choose_size(steps: Iterator[AnyStep], problem: Problem, sizes: Sizes, judge: Judge, progress: Progress) -> tuple[History, AnyStep]:
+def choose_size(
+    steps: Iterator[AnyStep], problem: Problem, sizes: Sizes, judge: Judge, progress: Progress
+) -> tuple[History, AnyStep]:
     """Consume steps until the size is the exact one, or else until larger ones stop paying.
 
     Sizes are judged on the problem's validation rows if it has any, and otherwise by the steps'
@@ -59,7 +62,12 @@ def choose_size(steps: Iterator[AnyStep], problem: Problem, sizes: Sizes, judge:
     unit = problem.outputs.scaling.scale[0] if len(problem.outputs) == 1 else 1.0
     for step in itertools.chain([best], steps):
         size, score = step.partition.n_models, step.score
-        entry = {"n_models": size, "parameters": step.freedom, "rmse": unit * np.sqrt(step.mse.mean()), judge.column: score}
+        entry = {
+            "n_models": size,
+            "parameters": step.freedom,
+            "rmse": unit * np.sqrt(step.mse.mean()),
+            judge.column: score,
+        }
         if validation:
             mse = _validation_mse(step, validation)
             score, entry["validation_rmse"] = np.log(max(mse, EXACT)), unit * np.sqrt(mse)
@@ -83,5 +91,5 @@ def choose_size(steps: Iterator[AnyStep], problem: Problem, sizes: Sizes, judge:
 
 
 def _validation_mse(step: Step, data: Data) -> float:
-    fitted = blend(step.coefficients, step.partition.validity(data.z), data.terms)
+    fitted = respond(step.coefficients, step.limits, step.partition.validity(data.z), data.terms)
     return float(np.average(np.square(data.y - fitted).mean(axis=0), weights=data.weights))

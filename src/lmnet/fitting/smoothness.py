@@ -50,7 +50,9 @@ class Adjustment:
             factors[movable if self.rule == "uniform" else softest] *= _STEP
         return factors
 
-    def settle(self, partition: GateTree, problem: Problem, within: int, rounds: int = _MAX_ROUNDS) -> GateTree:
+    def settle(
+        self, partition: GateTree, problem: Problem, within: int, rounds: int = _MAX_ROUNDS
+    ) -> GateTree:
         """Sharpen until the activations hold at the exact centres of all training rows."""
         for _ in range(rounds):
             centres, _ = problem.features.evaluate(centres_of(partition, problem))

@@ -36,7 +36,9 @@ def choose_warp(problem: Problem) -> Warp | None:
         if not candidates:
             continue
         others = np.vstack([np.ones(len(data)), np.delete(warped, j, axis=0)]) * roots
-        projector = np.linalg.solve(others @ others.T + 1e-9 * len(data) * np.eye(len(others)), others)
+        projector = np.linalg.solve(
+            others @ others.T + 1e-9 * len(data) * np.eye(len(others)), others
+        )
         curves = [u[j], *(np.arcsinh((u[j] - origin) / width) for origin, width in candidates)]
         scores = np.array([_bic(curve, data.y, roots, others, projector) for curve in curves])
         scores[1:] += np.log(len(data))
@@ -45,7 +47,9 @@ def choose_warp(problem: Problem) -> Warp | None:
     if not chosen:
         return None
     origin, width = np.array(list(chosen.values())).T
-    return Warp(np.array(list(chosen)), origin, width, Scaling.of(warped[list(chosen)].T, data.weights))
+    return Warp(
+        np.array(list(chosen)), origin, width, Scaling.of(warped[list(chosen)].T, data.weights)
+    )
 
 
 def _candidates(values: Floats) -> list[tuple[float, float]]:
@@ -58,7 +62,7 @@ def _candidates(values: Floats) -> list[tuple[float, float]]:
     if abs(skewness) > _SKEWED:
         origins.append(values.min() if skewness > 0 else values.max())
     return [
-        (origin, width)
+        (float(origin), width)
         for origin in origins
         for width in _WIDTHS * np.median(np.abs(values - origin)[values != origin])
         if width > 1e-14

@@ -20,7 +20,7 @@ from lmnet.regressors.record import Record
 
 VERSION = 1
 
-Option = bool | int | float | str | list[int | str] | None
+Option = bool | int | float | str | list[int | float | str] | None
 
 
 class _Header(msgspec.Struct):

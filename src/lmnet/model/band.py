@@ -4,13 +4,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from lmnet.model.arrays import Floats, Frozen, require
+from lmnet.model.blending import Validity, mix
 from lmnet.model.domain import Domain
 
 
-def leverage_at(leverages: Floats, validity: Floats, terms: Floats) -> Floats:
+def leverage_at(leverages: Floats, validity: Validity, terms: Floats) -> Floats:
     """`sum_i Phi_i x' leverages[i] x` for each row."""
-    n_models, n_terms, _ = leverages.shape
-    mixed = (leverages.reshape(n_models, -1).T @ validity).reshape(n_terms, n_terms, -1)
+    mixed = mix(leverages, validity)
     return np.maximum(np.einsum("an,an->n", np.einsum("abn,bn->an", mixed, terms), terms), 0.0)
 
 
@@ -50,14 +50,17 @@ class Band(Frozen, frozen=True):
             "'levels' should lie between 0 and 1",
         )
         require(
-            (self.variances >= 0).all() and (self.drift >= 0).all(), "variances should not be negative"
+            (self.variances >= 0).all() and (self.drift >= 0).all(),
+            "variances should not be negative",
         )
 
-    def variance(self, u: Floats, terms: Floats, validity: Floats, domain: Domain) -> Floats:
+    def variance(self, u: Floats, terms: Floats, validity: Validity, domain: Domain) -> Floats:
         """(outputs, rows)."""
         noise = (self.variances.T @ validity) * np.exp(self.trend @ trend_terms(u, domain))
         beyond = np.maximum(domain.remoteness(u) - 1, 0.0)
-        return noise * (1 + leverage_at(self.leverages, validity, terms)) + np.outer(self.drift, beyond**2)
+        return noise * (1 + leverage_at(self.leverages, validity, terms)) + np.outer(
+            self.drift, beyond**2
+        )
 
     def multiples(self, level: float) -> Floats:
         """(outputs,): how many standard deviations hold a new measurement with a given chance.
@@ -67,5 +70,7 @@ class Band(Frozen, frozen=True):
         if level <= self.levels[-1]:
             levels = np.append(0.0, self.levels)
             return np.array([np.interp(level, levels, np.append(0.0, own)) for own in self.scores])
-        wanted, known = stdtrit(max(self.n_scores - 1, 1), (1 + np.array([level, self.levels[-1]])) / 2)
+        wanted, known = stdtrit(
+            max(self.n_scores - 1, 1), (1 + np.array([level, self.levels[-1]])) / 2
+        )
         return np.maximum(self.scores[:, -1] * (wanted / known), wanted)

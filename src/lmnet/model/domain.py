@@ -52,7 +52,7 @@ class Domain(Frozen, frozen=True):
 
     def contains(self, u: Floats) -> Flags:
         """(rows,) for u (inputs, rows)."""
-        inside = ((u.T >= self.low) & (u.T <= self.high)).all(axis=1) & (self.remoteness(u) <= 1)
+        inside = ((self.low <= u.T) & (self.high >= u.T)).all(axis=1) & (self.remoteness(u) <= 1)
         if len(self.pairs):
             first, second = cells_of(u, self.low, self.high, self.maps.shape[1])[self.pairs.T]
             inside &= (np.take_along_axis(self.maps, first, axis=1) >> second & 1).all(axis=0)

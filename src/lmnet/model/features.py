@@ -40,7 +40,11 @@ class Features(Frozen, frozen=True):
     def __post_init__(self) -> None:
         self._freeze("premise", None, dtype=np.int64)
         self._freeze("consequent", self.basis.n_inputs, dtype=np.int64)
-        for columns in (self.premise.tolist(), self.consequent.tolist(), self.warp.columns.tolist() if self.warp else []):
+        for columns in (
+            self.premise.tolist(),
+            self.consequent.tolist(),
+            self.warp.columns.tolist() if self.warp else [],
+        ):
             require(
                 len(set(columns) & set(range(len(self.inputs)))) == len(columns),
                 "'premise', 'consequent' and 'warp' should each list distinct inputs",

@@ -6,6 +6,7 @@ import numpy as np
 
 from lmnet.model import kernels
 from lmnet.model.arrays import Floats, Frozen, require
+from lmnet.model.blending import Validity, mix
 from lmnet.model.tree import Tree
 
 # A box is three sigmas wide: the usual LOLIMOT compromise between smoothness and locality.
@@ -15,18 +16,25 @@ SIGMAS_PER_BOX = 3.0
 class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
     """`Phi_i = mu_i / sum_j mu_j`, with `mu_i = exp(-|(z - centres[i]) / sigmas[i]|² / 2)`.
 
-    `tree` records the halvings that made the boxes. It plays no part in evaluation.
+    An oblique Gaussian first turns `z - centres[i]` onto its own `axes`. Gaussians on boxes have
+    a `tree` of the halvings that made them, which plays no part in evaluation.
     """
 
     centres: Floats  # (models, axes)
     widths: Floats  # (models, axes): the sigmas at a smoothness of 1
     smoothness: float
-    tree: Tree
+    tree: Tree | None = None
+    axes: Floats | None = None  # (models, axes, axes): one direction a row
 
     def __post_init__(self) -> None:
-        self._freeze("centres", self.tree.n_leaves, None)
+        self._freeze("centres", self.tree.n_leaves if self.tree else None, None)
         self._freeze("widths", *self.centres.shape)
-        require((self.sigmas > 1e-100).all(), "'widths' and 'smoothness' should be positive")
+        if self.axes is not None:
+            self._freeze("axes", *self.centres.shape, self.n_axes)
+        require(
+            self.widths.size and (self.sigmas > 1e-100).all(),
+            "'widths' and 'smoothness' should be positive",
+        )
 
     @classmethod
     def on_boxes(cls, low: Floats, high: Floats, smoothness: float, tree: Tree) -> "Gaussians":
@@ -42,8 +50,17 @@ class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
 
     @property
     def n_searched(self) -> int:
-        """The parameters that a search has set: none, as a halving has no free position."""
-        return 0
+        """The parameters that a search has set: the centres of clusters that follow the targets."""
+        return 0 if self.axes is None else self.centres.size
+
+    @property
+    def n_active(self) -> int:
+        return self.n_models
+
+    @cached_property
+    def whiteners(self) -> Floats:
+        """(models, axes, axes): times `z - centres[i]`, the distance from a centre in sigmas."""
+        return (np.eye(self.n_axes) if self.axes is None else self.axes) / self.sigmas[..., None]
 
     @cached_property
     def sigmas(self) -> Floats:
@@ -57,6 +74,7 @@ class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
 
     def collapsed(self, node: int) -> "Gaussians":
         """The partition in which one box covers a node's whole subtree."""
+        assert self.tree
         first, end = self.tree.spans[node]
         low, high = self.boxes
         low[first], high[first] = low[first:end].min(axis=0), high[first:end].max(axis=0)
@@ -66,11 +84,17 @@ class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
 
     def validity(self, z: Floats) -> Floats:
         """(models, rows) at z (axes, rows)."""
-        return kernels.normalise_gaussians(kernels.squared_distances(z, self.centres, self.sigmas))
+        if self.axes is None:
+            squares = kernels.squared_distances(np.ascontiguousarray(z), self.centres, self.sigmas)
+        else:
+            turned = self.whiteners @ z - self.whiteners @ self.centres[..., None]
+            squares = np.einsum("ian,ian->in", turned, turned, order="C")
+        return kernels.normalise_gaussians(squares)
 
-    def blend_slope(self, z: Floats, local: Floats) -> Floats:
+    def blend_slope(self, z: Floats, local: Validity) -> Floats:
         """`sum_i local_i * dPhi_i/dz` as (axes, rows), for local outputs (models, rows)."""
         validity = self.validity(z)
         pull = validity * (local - (validity * local).sum(axis=0))
-        precision = self.sigmas**-2
-        return (precision * self.centres).T @ pull - z * (precision.T @ pull)
+        precisions = self.whiteners.mT @ self.whiteners
+        towards = mix((precisions @ self.centres[..., None])[..., 0], pull)
+        return towards - np.einsum("abn,bn->an", mix(precisions, pull), z)

@@ -6,45 +6,10 @@ import numpy as np
 
 from lmnet.model.arrays import Flags, Floats, Frozen, chunks, require
 from lmnet.model.band import Band
+from lmnet.model.blending import Validity, dense
 from lmnet.model.domain import Domain
 from lmnet.model.features import Features, Signals
-from lmnet.model.gates import GateTree
-from lmnet.model.gaussians import Gaussians
-
-Partition = GateTree | Gaussians
-
-
-def mix(coefficients: Floats, validity: Floats) -> Floats:
-    """Coefficients (models, outputs, terms) blended at each row: (outputs, terms, rows)."""
-    n_models, n_outputs, n_terms = coefficients.shape
-    return (coefficients.reshape(n_models, -1).T @ validity).reshape(n_outputs, n_terms, -1)
-
-
-def blend(coefficients: Floats, validity: Floats, terms: Floats) -> Floats:
-    """The standardised outputs (outputs, rows)."""
-    return np.einsum("otn,tn->on", mix(coefficients, validity), terms)
-
-
-class Member(Frozen, frozen=True):
-    """One partition with its local models. A committee has several."""
-
-    weight: float
-    partition: Partition
-    coefficients: Floats  # (models, outputs, terms), standardised
-    centres: Floats  # (models, inputs): validity-weighted means of the training inputs
-    # (models, terms + outputs, terms + outputs): validity-weighted sums of products
-    moments: Floats
-
-    def __post_init__(self) -> None:
-        self._freeze("coefficients", self.partition.n_models, None, None)
-        n_models, n_outputs, n_terms = self.coefficients.shape
-        self._freeze("centres", n_models, None)
-        self._freeze("moments", n_models, n_terms + n_outputs, n_terms + n_outputs)
-
-    @property
-    def mass(self) -> Floats:
-        """The training rows that each local model holds: the sum of its validity."""
-        return self.moments[:, 0, 0]
+from lmnet.model.member import Member
 
 
 class BareNetwork(Frozen, frozen=True):
@@ -56,6 +21,9 @@ class BareNetwork(Frozen, frozen=True):
     features: Features
     outputs: Signals
     members: tuple[Member, ...]
+    # Where the members' local models cannot learn one by one, online updates go to this network,
+    # which is added to them. It is zero until then.
+    correction: Member | None
 
     def __post_init__(self) -> None:
         weights = [member.weight for member in self.members]
@@ -63,7 +31,7 @@ class BareNetwork(Frozen, frozen=True):
             abs(sum(weights) - 1) < 1e-9 and min(weights) > 0,
             "the members' weights should be positive and sum to one",
         )
-        for member in self.members:
+        for member in filter(None, (*self.members, self.correction)):
             require(
                 member.partition.n_axes == len(self.features.premise)
                 and member.centres.shape[1] == len(self.inputs)
@@ -81,36 +49,41 @@ class BareNetwork(Frozen, frozen=True):
         return sum(member.partition.n_models for member in self.members)
 
     @cached_property
+    def parts(self) -> tuple[Member, ...]:
+        """Everything whose weighted outputs add up to the prediction."""
+        if self.correction and self.correction.coefficients.any():
+            return (*self.members, self.correction)
+        return self.members
+
+    @cached_property
     def _height(self) -> int:
         """The tallest work array of a member, which sets how many rows make a chunk."""
-        widest = max(member.partition.n_models for member in self.members)
+        widest = max(member.partition.n_active for member in self.members)
         return max(widest, len(self.inputs), self.members[0].coefficients[0].size)
 
     def predict(self, X: Floats) -> Floats:
         """(rows, outputs)."""
         result = np.empty((len(X), len(self.outputs)))
         for rows in chunks(len(X), self._height):
-            z, terms = self.features.evaluate(X[rows])
-            result[rows] = self.outputs.scaling.undo(self.respond(z, terms))
+            result[rows] = self.outputs.scaling.undo(self.respond(*self.features.evaluate(X[rows])))
         return result
 
     def respond(self, z: Floats, terms: Floats) -> Floats:
         """The standardised outputs (outputs, rows) for evaluated features."""
-        first, *others = (
-            m.weight * blend(m.coefficients, m.partition.validity(z), terms) for m in self.members
-        )
+        first, *others = (m.weight * m.respond(m.partition.validity(z), terms) for m in self.parts)
         return sum(others, first)
 
-    def shares(self, z: Floats) -> Floats:
+    def shares(self, z: Floats) -> Validity:
         """The validities (models, rows) of all members, each times its member's weight."""
-        return np.vstack([m.weight * m.partition.validity(z) for m in self.members])
+        if len(self.members) == 1:
+            return self.members[0].partition.validity(z)
+        return np.vstack([m.weight * dense(m.partition.validity(z)) for m in self.members])
 
     def validity(self, X: Floats) -> Floats:
         """(rows, models): the members side by side, weighted so that each row sums to one."""
         result = np.empty((len(X), self.n_models))
-        for rows in chunks(len(X), self._height):
-            z, _ = self.features.evaluate(X[rows])
-            result[rows] = self.shares(z).T
+        for rows in chunks(len(X), self.n_models):
+            result[rows] = dense(self.shares(self.features.evaluate(X[rows])[0])).T
         return result
 
     def gradient(self, X: Floats) -> Floats:
@@ -118,28 +91,33 @@ class BareNetwork(Frozen, frozen=True):
         result = np.empty((len(X), len(self.outputs), len(self.inputs)))
         for rows in chunks(len(X), self._height):
             z, terms = self.features.evaluate(X[rows])
-            by_premise = np.zeros((len(self.outputs), *z.shape))
-            mixed = np.zeros((len(self.outputs), *terms.shape))
-            for m in self.members:
-                mixed += m.weight * mix(m.coefficients, m.partition.validity(z))
-                for o, total in enumerate(by_premise):
-                    total += m.weight * m.partition.blend_slope(z, m.coefficients[:, o] @ terms)
-            result[rows] = self.features.slope(X[rows], by_premise, mixed).transpose(2, 0, 1)
+            by_premise, by_terms = (
+                np.zeros((len(self.outputs), *z.shape)),
+                np.zeros((len(self.outputs), *terms.shape)),
+            )
+            for member in self.parts:
+                own_premise, own_terms = member.slopes(z, terms)
+                by_premise += member.weight * own_premise
+                by_terms += member.weight * own_terms
+            result[rows] = self.features.slope(X[rows], by_premise, by_terms).transpose(2, 0, 1)
         result *= self.outputs.scaling.scale[:, None]
         return result
 
-    def activations(self) -> Floats:
-        """Each local model's validity at its own centre, within its member."""
-        return np.concatenate(
-            [
-                m.partition.validity(self.features.evaluate(m.centres)[0]).diagonal()
-                for m in self.members
-            ]
+    def activations(self, member: Member) -> Floats:
+        """Each of a member's local models' validity at its own centre."""
+        return member.partition.validity(self.features.evaluate(member.centres)[0]).diagonal()
+
+    def own_slopes(self, member: Member) -> Floats:
+        """(models, outputs, inputs): each local model's gradient by itself, at its centre."""
+        by_premise = np.zeros((len(self.outputs), member.partition.n_axes, len(member.centres)))
+        slopes = self.features.slope(
+            member.centres, by_premise, member.coefficients.transpose(1, 2, 0)
         )
+        return slopes.transpose(2, 0, 1) * self.outputs.scaling.scale[:, None]
 
 
 class Network(BareNetwork, frozen=True):
-    """Everything that is needed to use and to trust a model, and nothing that only training needs."""
+    """All that is needed to use a model and to trust it, and nothing that only training needs."""
 
     domain: Domain
     band: Band
@@ -157,7 +135,7 @@ class Network(BareNetwork, frozen=True):
     def std(self, X: Floats) -> Floats:
         """(rows, outputs): the standard deviation of a new measurement about the prediction."""
         result = np.empty((len(X), len(self.outputs)))
-        for rows in chunks(len(X), max(self.n_models, self.features.basis.n_terms**2)):
+        for rows in chunks(len(X), max(self._height, self.features.basis.n_terms**2)):
             u, (z, terms) = self.features.standardise(X[rows]), self.features.evaluate(X[rows])
             result[rows] = np.sqrt(self.band.variance(u, terms, self.shares(z), self.domain)).T
         return result * self.outputs.scaling.scale

@@ -28,22 +28,30 @@ def assess(estimator: Any, rows: Rows, names: Sequence[str] | None) -> Assessmen
     )
     fold = first.argsort().argsort()[point.ravel()] % _FOLDS
     squares, covered, weight = np.zeros((2, rows.Y.shape[1])), np.zeros(rows.Y.shape[1]), 0.0
-    for k in range(_FOLDS):
+    n_folds = min(int(np.searchsorted(np.bincount(fold).cumsum(), _ENOUGH_ROWS)) + 1, _FOLDS)
+    template = clone(estimator).set_params(verbose=False)
+    if template.time_limit:
+        template.time_limit /= n_folds
+    for k in range(n_folds):
         train, test = rows.take(np.flatnonzero(fold != k)), rows.take(np.flatnonzero(fold == k))
         X = pd.DataFrame(train.X, columns=list(names)) if names else train.X
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            copy = clone(estimator).set_params(verbose=False).fit(X, train.Y, train.weights)
+            copy = clone(template).fit(X, train.Y, train.weights)
         predictions = np.array([copy.predict(test.X), _linear(train, test.X)])
         squares += test.weights @ np.square(predictions - test.Y)
         lower, upper = copy.predict_interval(test.X, level=0.9)
         covered += test.weights @ ((lower <= test.Y) & (upper >= test.Y))
         weight += test.weights.sum()
-        if (n_rows := np.count_nonzero(fold <= k)) >= _ENOUGH_ROWS:
-            break
     rmse, linear_rmse = np.sqrt(squares / weight).tolist()
     deviations = rows.Y - np.average(rows.Y, axis=0, weights=rows.weights)
     spread = np.sqrt(np.average(np.square(deviations), axis=0, weights=rows.weights))
-    return Assessment(int(n_rows), tuple(rmse), tuple(linear_rmse), tuple(spread.tolist()), tuple((covered / weight).tolist()))
+    return Assessment(
+        int(np.count_nonzero(fold < n_folds)),
+        tuple(rmse),
+        tuple(linear_rmse),
+        tuple(spread.tolist()),
+        tuple((covered / weight).tolist()),
+    )
 
 
 def _linear(train: Rows, X: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """What every regressor shares: checking the data, and using the fitted network."""
 
 import dataclasses
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Literal, Self, overload
@@ -14,21 +15,24 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from lmnet.fitting.calibration import Fit, calibrate
-from lmnet.fitting.relevance import relevance
-from lmnet.regressors.measurements import Measurements
 from lmnet.fitting.data import Problem, Rows
+from lmnet.fitting.least_squares import LeastSquares
+from lmnet.fitting.online import blank_correction, update
 from lmnet.fitting.progress import Progress
-from lmnet.fitting.size import History
+from lmnet.fitting.relevance import relevance
+from lmnet.fitting.size import History, Sizes
 from lmnet.fitting.threads import serial_blas
 from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.bases import Basis, Polynomial, UserBasis
 from lmnet.model.features import Features, Signals
-from lmnet.model.limits import MAX_INPUTS, MAX_OUTPUTS
-from lmnet.model.network import Network, Partition
-from lmnet.model.scaling import Scaling
+from lmnet.model.limits import MAX_MOMENT_CELLS
+from lmnet.model.member import Member, Partition
+from lmnet.model.network import BareNetwork, Network
 from lmnet.regressors import tables
 from lmnet.regressors.assessment import assess
+from lmnet.regressors.measurements import Measurements, paired
 from lmnet.regressors.options import OPTIONS, Allowed, check_options
+from lmnet.regressors.reactivation import find_reactivation
 from lmnet.regressors.record import Assessment, Record, Suspect, history_columns, listed
 from lmnet.regressors.rules import rule_table
 from lmnet.regressors.summary import Text, summarise
@@ -56,13 +60,18 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
 
     title: ClassVar[str]
     _options: ClassVar[dict[str, Allowed]] = OPTIONS
+    _advice: ClassVar[str] = "use HilomotRegressor"  # for local models that can be read
     time_limit: float | None = None
+    ridge: float = 0.0
     degree: int
     basis: Callable[[Floats], Any] | None
     premise: Columns
     consequent: Columns
     random_state: Any
     verbose: bool
+    network_: Network
+    record_: Record
+    _partitions: dict[int, Partition]
 
     @abstractmethod
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]: ...
@@ -93,15 +102,58 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
             f"{type(self).__name__} requires y to be passed, but the target y is None",
         )
         if self._continues():
-            given, inputs, outputs = self._like_training(X, y, sample_weight), self.network_.inputs, self.network_.outputs
+            given, inputs, outputs = (
+                self._like_training(X, y, sample_weight),
+                self.network_.inputs,
+                self.network_.outputs,
+            )
         else:
-            given = Measurements.of(tables.read_inputs(X), tables.read_targets(y), sample_weight, self.random_state)
+            given = Measurements.of(
+                tables.read_inputs(X), tables.read_targets(y), sample_weight, self.random_state
+            )
             inputs, outputs = given.signals()
-        problem = Problem(given.rows, self._features(inputs, given.rows), outputs, given.validation(X_val, y_val))
+        problem = Problem(
+            given.rows, self._features(inputs, given.rows), outputs, given.validation(X_val, y_val)
+        )
         with serial_blas(), Progress(self.title, self.verbose, self.time_limit) as progress:
             fit, history = self._fit(problem, progress)
+            wanted = getattr(self, "n_models", None)
+            if wanted and history.chosen < wanted and not progress.halted():
+                warnings.warn(
+                    f"the rows can be divided among only {history.chosen} of the {wanted} local models asked for",
+                    stacklevel=2,
+                )
             progress.update(f"chose {fit.network.n_models} local models; {history.stopped}")
             return self._finish(fit, problem, given, history)
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        forgetting: float = 1.0,
+    ) -> Self:
+        """Learn from further rows by recursive local least squares. The partition stays as it is.
+
+        With `forgetting` below 1, a local model remembers about `1 / (1 - forgetting)` rows, but
+        forgets only what the new rows replace. An unfitted model is first fitted to the rows.
+        """
+        check_options({"forgetting": forgetting})
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y, sample_weight)
+        x_table, y_table = self._tables_like_training(X, y)
+        rows = paired(x_table, y_table, sample_weight)
+        least_squares = LeastSquares(self.network_.features.basis.n_terms, float(self.ridge))
+        with serial_blas():
+            self.network_ = update(
+                self.network_,
+                rows.take(np.flatnonzero(rows.weights)),
+                least_squares,
+                float(forgetting),
+            )
+        self.record_ = replace(self.record_, assessment=None)
+        return self
 
     @overload
     def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
@@ -146,12 +198,23 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
     def rules(self) -> pd.DataFrame:
         """One row for each local model, in the user's names and units. It prints as IF-THEN."""
         self._require_fitted()
-        return rule_table(self.network_)
+        return rule_table(self.network_, self.record_.statuses)
+
+    def reactivation(self, margin: float = 0.25, rise: float = 0.1) -> pd.DataFrame:
+        """The local models whose validity falls away from the centre and then rises again.
+
+        The search reaches `margin` ranges beyond the data, and reports a `rise` of at least that
+        much: one row a local model, with its validity at the dip and at the second peak, and
+        where that lies.
+        """
+        self._require_fitted()
+        check_options({"margin": margin, "rise": rise})
+        return find_reactivation(self.network_, margin, rise)
 
     def summary(self) -> Text:
         """The model in a few lines of text."""
         self._require_fitted()
-        return summarise(self.title, self.network_, self.record_)
+        return summarise(self.title, self.network_, self.record_, self._advice)
 
     def assess(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -162,8 +225,10 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         """
         self._require_fitted()
         rows = self._like_training(X, y, sample_weight).rows
-        assessment = assess(self, rows, self.network_.inputs.names if self.record_.is_named else None)
-        self.record_: Record = replace(self.record_, assessment=assessment)
+        assessment = assess(
+            self, rows, self.network_.inputs.names if self.record_.is_named else None
+        )
+        self.record_ = replace(self.record_, assessment=assessment)
         return assessment
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -178,11 +243,18 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
 
     def _finish(self, fit: Fit, problem: Problem, given: Measurements, history: History) -> Self:
         """Calibrate a network and learn what it relies on. The same steps serve every regressor."""
-        problem = dataclasses.replace(problem, features=fit.network.features, outputs=fit.network.outputs)
+        problem = dataclasses.replace(
+            problem, features=fit.network.features, outputs=fit.network.outputs
+        )
         network, suspects = calibrate(fit, problem)
         record = Record(
-            given.x.is_named, given.y.is_flat, history_columns(history.table), history.stopped,
-            relevance(network, problem), listed(suspects, given),
+            given.x.is_named,
+            given.y.is_flat,
+            history_columns(history.table),
+            history.stopped,
+            relevance(network, problem),
+            listed(suspects, given),
+            history.statuses,
         )
         self._adopt(network, record)
         self._partitions = history.partitions
@@ -190,10 +262,14 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
 
     def _adopt(self, network: Network, record: Record) -> Self:
         """Become the fitted model. Nothing before this changes the estimator."""
-        self.relevance_ = pd.DataFrame(record.relevance, pd.Index(network.inputs.names, name="input"))
-        self.suspects_ = pd.DataFrame(map(astuple, record.suspects), columns=list(Suspect.__struct_fields__))
+        self.relevance_ = pd.DataFrame(
+            record.relevance, pd.Index(network.inputs.names, name="input")
+        )
+        self.suspects_ = pd.DataFrame(
+            map(astuple, record.suspects), columns=list(Suspect.__struct_fields__)
+        )
         self.network_, self.record_ = network, record
-        self._partitions: dict[int, Partition] = {}
+        self._partitions = {}
         self.n_models_, self.stopped_ = network.n_models, record.stopped
         self.history_ = pd.DataFrame(record.history, dtype=float).astype({"n_models": int})
         self.n_features_in_ = len(network.inputs)
@@ -233,6 +309,9 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         return result[:, 0] if self.record_.is_flat else result
 
     def _like_training(self, X: Any, y: Any, sample_weight: Any) -> Measurements:
+        return Measurements.of(*self._tables_like_training(X, y), sample_weight, self.random_state)
+
+    def _tables_like_training(self, X: Any, y: Any) -> tuple[Table, Table]:
         """Rows for a fitted model, under the names that it already has."""
         names = self.network_.outputs.names
         is_frame_of_them = set(names) <= set(getattr(y, "columns", ()))
@@ -241,8 +320,35 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
             len(y_table.names) == len(names),
             f"y has {len(y_table.names)} columns, but the model has {len(names)} outputs",
         )
-        x_table = self._read_inputs(X)._replace(names=self.network_.inputs.names, is_named=self.record_.is_named)
-        return Measurements.of(x_table, y_table._replace(names=names), sample_weight, self.random_state)
+        x_table = self._read_inputs(X)._replace(
+            names=self.network_.inputs.names, is_named=self.record_.is_named
+        )
+        return x_table, y_table._replace(names=names)
+
+    def _least_squares(self, problem: Problem) -> LeastSquares:
+        return LeastSquares(problem.features.basis.n_terms, float(self.ridge))
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+
+    @staticmethod
+    def _sizes(problem: Problem, n_models: int | None, max_models: int) -> Sizes:
+        affordable = max(
+            MAX_MOMENT_CELLS // (problem.features.basis.n_terms + len(problem.outputs)) ** 2, 1
+        )
+        require(
+            (n_models or 1) <= affordable,
+            f"with so many terms and outputs the limit is {affordable} local models",
+        )
+        return Sizes(n_models and int(n_models), min(int(max_models), affordable))
+
+    @staticmethod
+    def _fitted(problem: Problem, member: Member, freedom: float | None) -> Fit:
+        """A network of one member. Jointly fitted models need a correction to learn online."""
+        correction = None if freedom is None else blank_correction(problem)
+        return Fit(
+            BareNetwork(problem.features, problem.outputs, (member,), correction), freedom=freedom
+        )
 
     def _features(self, inputs: Signals, rows: Rows) -> Features:
         premise = tables.select(self.premise, inputs.names, "premise")

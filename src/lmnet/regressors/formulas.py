@@ -1,15 +1,52 @@
 """Equations and conditions as text, in the user's names and units."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lmnet.model.arrays import Floats
+from lmnet.model.features import Features
+
+Row = dict[str, Any]  # of the rule table
 
 
 def quoted(name: str) -> str:
     """A name as it stands in a formula: in backticks unless it is a plain word."""
     return name if name.isidentifier() else f"`{name}`"
+
+
+def columns(kind: str, labels: Sequence[str], values: Floats) -> Row:
+    return {f"{kind}[{label}]": value for label, value in zip(labels, values, strict=True)}
+
+
+def variables(features: Features) -> list[str]:
+    """The inputs as gates and polynomials see them."""
+    warped = features.warp.columns if features.warp else ()
+    names = [quoted(name) for name in features.inputs.names]
+    return [f"warp({name})" if j in warped else name for j, name in enumerate(names)]
+
+
+class Warps(NamedTuple):
+    definitions: list[str]
+    columns: Row
+
+
+def warps(features: Features) -> Warps:
+    """What `warp(x)` stands for."""
+    if not (warp := features.warp):
+        return Warps([], {})
+    scaling, names = (
+        features.inputs.scaling,
+        [quoted(features.inputs.names[j]) for j in warp.columns],
+    )
+    widths = warp.width * scaling.scale[warp.columns]
+    origins = warp.origin * scaling.scale[warp.columns] + scaling.offset[warp.columns]
+    definitions = [
+        f"warp({name}) = asinh(({name} {'-' if origin >= 0 else '+'} {abs(round(origin / width, 9) * width):.6g}) / {width:.6g})"
+        for name, origin, width in zip(names, origins, widths, strict=True)
+    ]
+    return Warps(definitions, columns("origin", names, origins) | columns("width", names, widths))
 
 
 def weighted_sum(factors: Floats, labels: Sequence[str], constant: float | None = None) -> str:

@@ -1,31 +1,28 @@
 """Regressors that grow one split at a time, and so can resume, shrink and regrow."""
 
 import copy
+import dataclasses
 import itertools
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
+from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Data, Problem
-from lmnet.fitting.estimation import Estimation, estimate
+from lmnet.fitting.estimation import Estimation, Estimator
 from lmnet.fitting.growth import BestOfWorst, Growing, Step, grow
 from lmnet.fitting.least_squares import LeastSquares
 from lmnet.fitting.progress import Progress
-from lmnet.fitting.size import AICC, History, Sizes, choose_size
+from lmnet.fitting.size import AICC, History, choose_size
 from lmnet.fitting.threads import serial_blas
 from lmnet.model.arrays import Floats, require
 from lmnet.model.gates import GateTree
 from lmnet.model.gaussians import Gaussians
-from lmnet.model.limits import MAX_MOMENT_CELLS
-from lmnet.model.network import BareNetwork
-from lmnet.regressors.measurements import Measurements
-from lmnet.fitting.calibration import Fit
 from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.measurements import Measurements
 from lmnet.regressors.options import check_options, whole
 
 Shape = TypeVar("Shape", GateTree, Gaussians)
@@ -75,7 +72,9 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         history = History(self._past(), self._partitions, n_models, stopped)
         with serial_blas():
             fit = self._estimated(history, problem)
-            return copy.copy(self).set_params(n_models=n_models)._finish(fit, problem, given, history)
+            return (
+                copy.copy(self).set_params(n_models=n_models)._finish(fit, problem, given, history)
+            )
 
     def regrow(
         self,
@@ -100,7 +99,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
             check_options(
                 {"each of models": model}, {"each of models": whole(0, self.n_models_ - 1)}
             )
-        (member,) = self.network_.members
+        member: Any = self.network_.members[0]
         first, end = member.partition.tree.spans[member.partition.tree.common_ancestor(listed)]
         start = member.partition.collapsed(member.partition.tree.common_ancestor(listed))
         within = int(start.tree.leaves[first])
@@ -141,25 +140,17 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
     def _search(
         self, problem: Problem, start: Any, within: int, n_models: int | None, progress: Progress
     ) -> History:
-        cells = (problem.features.basis.n_terms + len(problem.outputs)) ** 2
-        affordable = MAX_MOMENT_CELLS // cells
-        require(
-            (n_models or 1) <= affordable,
-            f"with so many terms and outputs the limit is {affordable} local models",
-        )
+        sizes = self._sizes(problem, n_models, self.max_models)
         data = problem.sample(_GROWTH_ROWS)
         growing = self._growing(
             data, start or self._root(data), within, self._least_squares(problem)
         )
         steps = _steps(growing, data, exact=n_models is not None)
-        history, _ = choose_size(steps, problem, Sizes(n_models, min(self.max_models, affordable)), AICC, progress)
-        if n_models and history.chosen < n_models and not progress.halted():
-            warnings.warn(
-                f"the rows can be divided among only {history.chosen} of the {n_models} local "
-                "models asked for",
-                stacklevel=4,
-            )
-        return history
+        if self.estimation != "local" and not n_models:  # a size is judged as it will be estimated
+            estimator = Estimator(self._least_squares(problem), self.estimation)
+            sample = dataclasses.replace(problem, rows=problem.rows.take(slice(_GROWTH_ROWS)))
+            steps = (estimator.step(step.partition, sample) for step in steps)
+        return choose_size(steps, problem, sizes, AICC, progress)[0]
 
     def _estimated(
         self,
@@ -170,13 +161,12 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
     ) -> Fit:
         partition: Any = history.partitions[history.chosen]
         settled = self._settled(partition, problem, within)
-        member = estimate(settled, problem, self._least_squares(problem), self.estimation, kept)
-        return Fit(BareNetwork(problem.features, problem.outputs, (member,)), is_global=self.estimation != "local")
+        estimator = Estimator(self._least_squares(problem), self.estimation, kept=kept or {})
+        return self._fitted(problem, *estimator(settled, problem))
 
-    def _least_squares(self, problem: Problem) -> LeastSquares:
-        return LeastSquares(problem.features.basis.n_terms, float(self.ridge))
-
-    def _problem_like_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Measurements]:
+    def _problem_like_training(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Problem, Measurements]:
         self._require_fitted()
         self._check_options()
         given = self._like_training(X, y, sample_weight)
@@ -185,6 +175,8 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
 
 def _steps(growing: Growing[Any, Step], data: Data, exact: bool) -> Iterator[Step]:
     """A model holds more rows than it has terms, unless an exact size needs thinner ones."""
-    yield from grow(growing, BestOfWorst(min_rows=data.n_terms + 1))
+    yield from grow(growing, BestOfWorst(growing, min_rows=data.n_terms + 1))
     if exact:
-        yield from itertools.islice(grow(growing, BestOfWorst(data.weights.min())), 1, None)
+        yield from itertools.islice(
+            grow(growing, BestOfWorst(growing, data.weights.min())), 1, None
+        )

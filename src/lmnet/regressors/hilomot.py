@@ -30,8 +30,9 @@ class HilomotRegressor(GrownRegressor[GateTree]):
         in place of the polynomial. A constant is always added.
     premise, consequent : list of names or indices, optional
         The inputs of the validities and of the local models. By default, all.
-    estimation : "local" or "global"
-        Fit each local model to its own region, or all together to the error of the blend.
+    estimation : "local", "global" or "hybrid"
+        Fit each local model to its own region, all together to the error of the blend, or ever
+        larger subtrees together, from the leaves up.
     ridge : float
         The penalty on squared coefficients of standardised terms, as in scikit-learn's Ridge.
     oblique : bool
@@ -52,6 +53,7 @@ class HilomotRegressor(GrownRegressor[GateTree]):
     """
 
     title = "HILOMOT"
+    _advice = "fit with local estimation and a higher min_activation"
 
     def __init__(
         self,

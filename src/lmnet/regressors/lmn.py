@@ -6,7 +6,6 @@ from typing import Any
 
 import joblib
 import msgspec.structs
-from sklearn.utils import check_random_state
 
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Problem
@@ -49,6 +48,7 @@ class LMNRegressor(NetworkRegressor):
     """
 
     title = "Refined network"
+    _advice = "fit with locality=0.3"
     _options = OPTIONS | {"max_models": OPTIONS["max_models"].or_none()}
 
     def __init__(
@@ -88,8 +88,11 @@ class LMNRegressor(NetworkRegressor):
         if self.robust:
             problem = rescaled(problem)
         if self.warp and self.basis is None:  # a user's basis already says how inputs should enter
-            problem = replace(problem, features=msgspec.structs.replace(problem.features, warp=choose_warp(problem)))
-        seeds = check_random_state(self.random_state).randint(2**31, size=self.n_members).tolist()
+            problem = replace(
+                problem,
+                features=msgspec.structs.replace(problem.features, warp=choose_warp(problem)),
+            )
+        seeds = self._rng().integers(2**31, size=self.n_members).tolist()
         recipe = Recipe(self.n_models, self.max_models, float(self.locality), bool(self.robust))
         n_jobs = self.n_jobs or 1
         workers = n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)

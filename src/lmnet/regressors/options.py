@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lmnet.model.limits import MAX_DEGREE, MAX_MEMBERS, MAX_MODELS
+from lmnet.model.limits import MAX_CHILDREN, MAX_DEGREE, MAX_MEMBERS, MAX_MODELS
 
 
 class Allowed(NamedTuple):
@@ -38,6 +38,15 @@ def one_of(*choices: str) -> Allowed:
     )
 
 
+def _are_positive(value: Any) -> bool:
+    values = np.asarray(value)
+    return (
+        values.dtype.kind in "fiu"
+        and values.ndim < 2
+        and bool(np.all(np.isfinite(values) & (values > 0)))
+    )
+
+
 FLAG = Allowed("True or False", lambda value: isinstance(value, Integral | np.bool_))
 
 OPTIONS = {
@@ -45,7 +54,7 @@ OPTIONS = {
     "max_models": whole(1, MAX_MODELS),
     "degree": whole(0, MAX_DEGREE),
     "basis": Allowed("a function of the consequent inputs", callable).or_none(),
-    "estimation": one_of("local", "global"),
+    "estimation": one_of("local", "global", "hybrid"),
     "ridge": number("of at least 0", lambda value: value >= 0),
     "smoothness": number("from 0.01 to 100", lambda value: 0.01 <= value <= 100),
     "min_activation": number("above 0 and below 1", lambda value: 0 < value < 1).or_none(),
@@ -53,8 +62,22 @@ OPTIONS = {
     "n_members": whole(1, MAX_MEMBERS),
     "locality": number("from 0 to 1,000", lambda value: 0 <= value <= 1000),
     "time_limit": number("of seconds above 0", lambda value: value > 0).or_none(),
-    "n_jobs": Allowed("a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0).or_none(),
+    "n_jobs": Allowed(
+        "a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0
+    ).or_none(),
     "level": number("above 0 and below 1", lambda value: 0 < value < 1),
+    "forgetting": number("above 0 and at most 1", lambda value: 0 < value <= 1),
+    "margin": number("from 0 to 1,000", lambda value: 0 <= value <= 1000),
+    "rise": number("above 0 and below 1", lambda value: 0 < value < 1),
+    "tolerance": Allowed("a number above 0, or one for each output", _are_positive).or_none(),
+    "min_size": number("from 1e-9 to 1", lambda value: 1e-9 <= value <= 1),
+    "n_children": whole(2, MAX_CHILDREN),
+    "select": one_of("worst", "siblings", "all", "random"),
+    "axis": one_of("gain", "weights", "all"),
+    "hard_limits": FLAG,
+    "resolution": whole(1, 10**9).or_none(),
+    "layout": one_of("grid", "offset"),
+    "clustering": one_of("gustafson-kessel", "gath-geva", "k-means"),
     "robust": FLAG,
     "warp": FLAG,
     "oblique": FLAG,

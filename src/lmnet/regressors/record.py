@@ -38,13 +38,16 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     stopped: str
     relevance: dict[str, list[float]]  # for each role, a share for each input
     suspects: list[Suspect]
+    statuses: list[str]  # of a fractal net's units
     assessment: Assessment | None = None
 
 
 def history_columns(table: list[dict[str, float]]) -> dict[str, list[float | None]]:
     """JSON has no infinity, so a figure that is not finite is absent."""
     return {
-        name: [float(row[name]) if math.isfinite(row.get(name, math.nan)) else None for row in table]
+        name: [
+            float(row[name]) if math.isfinite(row.get(name, math.nan)) else None for row in table
+        ]
         for name in table[-1]
     }
 
@@ -54,10 +57,14 @@ def listed(suspects: Suspects, given: Measurements) -> list[Suspect]:
     worst = np.argsort(-np.abs(suspects.scores), kind="stable")[:_MAX_SUSPECTS]
     candidates = np.flatnonzero(np.isin(given.places, suspects.rows[worst]))
     result = []
-    for place, output, residual, score in zip(*(part[worst].tolist() for part in suspects), strict=True):
+    for place, output, residual, score in zip(
+        *(part[worst].tolist() for part in suspects), strict=True
+    ):
         measured = float(given.rows.Y[place, output])
         for row in candidates[given.places[candidates] == place].tolist():
             label = given.labels[row]
             name = int(label) if isinstance(label, Integral) else str(label)
-            result.append(Suspect(row, name, given.y.names[output], measured, measured - residual, score))
+            result.append(
+                Suspect(row, name, given.y.names[output], measured, measured - residual, score)
+            )
     return result[:_MAX_SUSPECTS]

@@ -1,60 +1,101 @@
 """The rule table: a whole network in the user's names and units, enough to reproduce it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from html import escape
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from lmnet.model.arrays import Floats
+from lmnet.model.arrays import Flags, Floats
 from lmnet.model.bases import Polynomial
-from lmnet.model.gates import GateTree
-from lmnet.model.gaussians import Gaussians
-from lmnet.model.network import Member, Network
-from lmnet.model.scaling import Scaling
+from lmnet.model.member import Member
+from lmnet.model.network import Network
 from lmnet.regressors import formulas
+from lmnet.regressors.formulas import Row, columns
+from lmnet.regressors.premises import premises
 
-Row = dict[str, Any]
+# A local model's coefficients can be read as slopes if it has this activation, and its gradient is
+# within this share of the network's.
+_LOCAL_ACTIVATION = 0.7
+_LOCAL_MISMATCH = 0.3
 
 
 class Rules(pd.DataFrame):
     """A data frame that prints as IF-THEN rules. Any frame derived from it is a plain one."""
 
     def __repr__(self) -> str:
-        if not {"if", "then", "share", "activation"} <= set(self.columns):
+        if not {"if", "then", "share", "activation", "is_local"} <= set(self.columns):
             return super().__repr__()
-        return "\n\n".join(
-            f"Rule {number}: {rule['share']:.1%} of the rows, activation {rule['activation']:.2f}\n"
-            f"  IF   {rule['if']}\n  THEN {rule['then']}".replace(" AND ", "\n  AND  ")
-            for number, rule in self.iterrows()
-        )
+        blocks = [
+            *self.attrs.get("notes", ()),
+            *(_printed(number, rule) for number, rule in self.iterrows()),
+        ]
+        return "\n\n".join(blocks)
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(repr(self))}</pre>"
 
 
-def rule_table(network: Network) -> Rules:
+def _printed(number: object, rule: "pd.Series[float]") -> str:
+    remarks = [f"{rule['share']:.1%} of the rows", f"activation {rule['activation']:.2f}"]
+    if rule["member"] < 0:
+        remarks.insert(0, "online correction")
+    elif rule["weight"] < 1:
+        remarks.insert(0, f"member {rule['member']}")
+    if isinstance(status := rule.get("status"), str):
+        remarks.append(status)
+    text = f"Rule {number}: {', '.join(remarks)}\n  IF   {rule['if']}\n  THEN {rule['then']}"
+    if not rule["is_local"] and rule["member"] >= 0:
+        slopes = (f"{key} = {value:.4g}" for key, value in rule.items() if "slope[" in str(key))
+        text += (
+            f"\n  These are not local slopes. At its centre the network has {', '.join(slopes)}."
+        )
+    return text.replace(" AND ", "\n  AND  ")
+
+
+def is_local(network: Network, member: Member) -> Flags:
+    """Which local models describe the network's behaviour at their own centres."""
+    units = network.inputs.scaling.scale / network.outputs.scaling.scale[:, None]
+    consequent = network.features.consequent
+    # Along the other inputs a local model has no coefficient that could mislead.
+    true = (network.gradient(member.centres) * units)[..., consequent]
+    own = (network.own_slopes(member) * units)[..., consequent]
+    sizes = np.square(true).sum(axis=(1, 2))
+    agrees = (
+        np.square(own - true).sum(axis=(1, 2))
+        <= _LOCAL_MISMATCH**2 * (sizes + np.median(sizes)) + 1e-12
+    )
+    return (network.activations(member) >= _LOCAL_ACTIVATION) & (
+        agrees | (network.features.basis.n_terms == 1)
+    )
+
+
+def rule_table(network: Network, statuses: Sequence[str]) -> Rules:
     """The columns are described in the manual, under "Reading a model"."""
-    features = network.features
+    features, warps = network.features, formulas.warps(network.features)
+    variables = formulas.variables(features)
     scaling = features.scaling_of(features.premise)
-    names = [network.inputs.names[j] for j in features.premise]
     rows: list[Row] = []
-    for number, member in enumerate(network.members):
-        premises = _PREMISES[type(member.partition)](member.partition, scaling, names)
-        shares = member.mass / member.mass.sum()
-        for share, (conditions, premise), (equations, consequent) in zip(
-            shares, premises, _consequents(network, member), strict=True
+    for number, member in enumerate(network.parts):
+        about = {"member": -1 if member is network.correction else number, "weight": member.weight}
+        for share, activation, local, (conditions, premise), (equations, consequent) in zip(
+            member.mass / member.mass.sum(),
+            network.activations(member),
+            is_local(network, member),
+            premises(member.partition, scaling, [variables[j] for j in features.premise]),
+            _consequents(network, member, [variables[j] for j in features.consequent]),
+            strict=True,
         ):
-            text = {"if": " AND ".join(conditions) or "always", "then": " AND ".join(equations)}
-            rows.append(
-                text
-                | {"member": number, "weight": member.weight, "share": share, "activation": 0.0}
-                | consequent
-                | premise
-            )
+            row = {
+                "if": " AND ".join(conditions) or "always",
+                "then": " AND ".join(equations),
+            } | about
+            row |= {"share": share, "activation": activation, "is_local": local}
+            if len(rows) < len(statuses):
+                row["status"] = statuses[len(rows)]
+            rows.append(row | consequent | premise | warps.columns)
     table = Rules(rows, index=pd.RangeIndex(len(rows), name="rule"))
-    table["activation"] = network.activations()
+    table.attrs["notes"] = warps.definitions
     table.attrs["units"] = {
         name: unit
         for signals in (network.inputs, network.outputs)
@@ -64,69 +105,31 @@ def rule_table(network: Network) -> Rules:
     return table
 
 
-def _consequents(network: Network, member: Member) -> Iterator[tuple[list[str], Row]]:
+def _consequents(
+    network: Network, member: Member, variables: list[str]
+) -> Iterator[tuple[list[str], Row]]:
     features, outputs = network.features, network.outputs
     inputs = [formulas.quoted(name) for name in network.inputs.names]
-    labels = features.basis.labels([inputs[j] for j in features.consequent])
+    labels = features.basis.labels(variables)
     if not isinstance(features.basis, Polynomial):
         labels = [formulas.quoted(label) for label in labels]
     expansion = features.basis.expansion(features.scaling_of(features.consequent))
-    raw = member.coefficients @ expansion.T * outputs.scaling.scale[:, None]
-    raw[:, :, 0] += outputs.scaling.offset
+    raw: Floats = member.coefficients @ expansion.T * outputs.scaling.scale[:, None]
+    if member is not network.correction:
+        raw[:, :, 0] += outputs.scaling.offset
     targets = [formulas.quoted(name) for name in outputs.names]
     prefixes = [""] if len(targets) == 1 else [f"{target}: " for target in targets]
-    for coefficients, centre, slopes in zip(
-        raw, member.centres, network.gradient(member.centres), strict=True
-    ):
-        row: Row = {}
-        for prefix, own in zip(prefixes, coefficients, strict=True):
-            row[f"{prefix}intercept"] = own[0]
-            row |= _columns(f"{prefix}coef", labels, own[1:])
-        row |= _columns("centre", inputs, centre)
-        for prefix, own in zip(prefixes, slopes, strict=True):
-            row |= _columns(f"{prefix}slope", inputs, own)
-        equations = [
-            f"{target} = {formulas.weighted_sum(own[1:], labels, own[0])}"
-            for target, own in zip(targets, coefficients, strict=True)
-        ]
+    sign = "+=" if member is network.correction else "="
+    for i, slopes in enumerate(network.gradient(member.centres)):
+        row, equations = columns("centre", inputs, member.centres[i]), []
+        for o, (target, prefix, own) in enumerate(zip(targets, prefixes, raw[i], strict=True)):
+            equations.append(f"{target} {sign} {formulas.weighted_sum(own[1:], labels, own[0])}")
+            row |= {f"{prefix}intercept": own[0]} | columns(f"{prefix}coef", labels, own[1:])
+            row |= columns(f"{prefix}slope", inputs, slopes[o])
+            if member.limits is not None:
+                low, high = (
+                    member.limits[:, i, o] * outputs.scaling.scale[o] + outputs.scaling.offset[o]
+                )
+                equations[-1] += f", held between {low:.6g} and {high:.6g}"
+                row |= {f"{prefix}lowest": low, f"{prefix}highest": high}
         yield equations, row
-
-
-def _gate_premises(
-    partition: GateTree, scaling: Scaling, names: list[str]
-) -> Iterator[tuple[list[str], Row]]:
-    labels = [formulas.quoted(name) for name in names]
-    raw = partition.gates @ Polynomial(len(names), 1).expansion(scaling).T
-    for sides in partition.tree.sides.T:
-        planes = (raw * sides[:, None])[sides != 0]  # from the root down
-        row: Row = {}
-        for depth, plane in enumerate(planes, 1):
-            row[f"gate{depth}"] = plane[0]
-            row |= _columns(f"gate{depth}", labels, plane[1:])
-        yield formulas.half_spaces(planes, scaling.scale, labels), row
-
-
-def _gaussian_premises(
-    partition: Gaussians, scaling: Scaling, names: list[str]
-) -> Iterator[tuple[list[str], Row]]:
-    labels = [formulas.quoted(name) for name in names]
-    low, high = partition.boxes
-    # The outermost boxes reach to infinity.
-    low = np.where(low < low.min(axis=0) + 1e-10, -np.inf, low)
-    high = np.where(high > high.max(axis=0) - 1e-10, np.inf, high)
-    for start, end, mean, sigma in zip(
-        scaling.undo(low.T),
-        scaling.undo(high.T),
-        scaling.undo(partition.centres.T),
-        partition.sigmas * scaling.scale,
-        strict=True,
-    ):
-        row = _columns("mean", labels, mean) | _columns("sigma", labels, sigma)
-        yield formulas.ranges(start, end, labels), row
-
-
-def _columns(kind: str, labels: list[str], values: Floats) -> Row:
-    return {f"{kind}[{label}]": value for label, value in zip(labels, values, strict=True)}
-
-
-_PREMISES: dict[type, Any] = {GateTree: _gate_premises, Gaussians: _gaussian_premises}

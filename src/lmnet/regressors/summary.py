@@ -5,7 +5,12 @@ import numpy as np
 from lmnet.model.bases import Polynomial
 from lmnet.model.features import Signals
 from lmnet.model.network import Network
-from lmnet.regressors.record import Assessment, Record
+from lmnet.regressors import formulas
+from lmnet.regressors.record import Assessment, Record, Suspect
+from lmnet.regressors.rules import is_local
+
+_LISTED_SUSPECTS = 5
+_MOSTLY = 0.75  # of the rows
 
 
 class Text(str):
@@ -15,39 +20,64 @@ class Text(str):
         return str(self)
 
 
-def summarise(title: str, network: Network, record: Record) -> Text:
-    features, inputs = network.features, network.inputs
-    activations = network.activations()
+def summarise(title: str, network: Network, record: Record, advice: str) -> Text:
+    """`advice` says how to get local models that can be read."""
+    features, inputs, members = network.features, network.inputs, network.members
+    committee = f" in {len(members)} members" if len(members) > 1 else ""
+    shares = (
+        f"{label} {share:.0%}"
+        for label, share in zip(_labels(inputs), record.relevance["total"], strict=True)
+    )
     lines = [
-        f"{title} with {_count(network.n_models, _kind(network) + ' local model')}, "
-        f"fitted to {network.members[0].mass.sum():,.0f} rows",
-        f"Outputs: {_listed(network.outputs)}",
-        f"Inputs: {_listed(inputs)}",
+        f"{title} with {_count(network.n_models, _kind(network) + ' local model')}{committee}, "
+        f"fitted to {(network.correction or members[0]).mass.sum():,.0f} rows",
+        f"Outputs: {', '.join(_labels(network.outputs))}",
+        f"Inputs and their relevance: {', '.join(shares)}",
+        *formulas.warps(features).definitions,
     ]
     for role, columns in (("Premise", features.premise), ("Consequent", features.consequent)):
         if len(columns) < len(inputs):
             lines.append(f"{role}: {', '.join(inputs.names[j] for j in columns) or 'none'}")
-    lines.append(f"Growth stopped because {record.stopped}.")
-    lines.append(f"Activations: least {activations.min():.2f}, median {np.median(activations):.2f}")
+    lines += [f"It is no larger because {record.stopped}.", *_locality(network, advice)]
+    if record.suspects:
+        lines += ["", *_suspects(record.suspects)]
     if record.assessment:
         lines += ["", *_errors(record.assessment, network.outputs)]
     return Text("\n".join(lines))
 
 
+def _locality(network: Network, advice: str) -> list[str]:
+    activations = np.concatenate([network.activations(member) for member in network.members])
+    local = sum(m.weight * m.mass @ is_local(network, m) / m.mass.sum() for m in network.members)
+    verdict = (
+        f"The coefficients are local slopes for {local:.0%} of the rows; the rules mark the rest."
+        if local >= _MOSTLY
+        else "The coefficients are not local slopes, because the local models overlap. "
+        f"Read the true slopes from the rules, or {advice}."
+    )
+    return [
+        f"Activations: least {activations.min():.2f}, median {np.median(activations):.2f}",
+        "The coefficients are local slopes." if local > 0.995 else verdict,
+    ]
+
+
+def _suspects(suspects: list[Suspect]) -> list[str]:
+    lines = [f"{_count(len(suspects), 'suspect measurement')}, worst first:"]
+    return lines + [
+        f"  row {s.label}: {s.output} is {s.measured:.5g} where {s.expected:.5g} is expected "
+        f"({abs(s.score):.1f} standard deviations)"
+        for s in suspects[:_LISTED_SUSPECTS]
+    ]
+
+
 def _errors(assessment: Assessment, outputs: Signals) -> list[str]:
     lines = [f"Error on {assessment.n_rows:,} held-out rows, which the fit did not see:"]
-    for name, unit, rmse, linear, spread in zip(
-        outputs.names,
-        outputs.units,
-        assessment.rmse,
-        assessment.linear_rmse,
-        assessment.spread,
-        strict=True,
-    ):
+    for o, (name, unit) in enumerate(zip(outputs.names, outputs.units, strict=True)):
+        rmse, spread, suffix = assessment.rmse[o], assessment.spread[o], f" {unit}".rstrip()
         explained = f", R² {1 - (rmse / spread) ** 2:.4f}" if spread > 0 else ""
-        suffix = f" {unit}" if unit else ""
         lines.append(
-            f"  {name}: RMSE {rmse:.4g}{suffix}{explained} (a linear model: {linear:.4g}{suffix})"
+            f"  {name}: RMSE {rmse:.4g}{suffix}{explained} (a linear model: "
+            f"{assessment.linear_rmse[o]:.4g}{suffix}); {assessment.coverage[o]:.0%} inside the 90% band"
         )
     return lines
 
@@ -63,8 +93,8 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _listed(signals: Signals) -> str:
-    return ", ".join(
+def _labels(signals: Signals) -> list[str]:
+    return [
         f"{name} [{unit}]" if unit else name
         for name, unit in zip(signals.names, signals.units, strict=True)
-    )
+    ]

@@ -1,7 +1,6 @@
 """Refined networks, alone or averaged."""
 
 import math
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,17 +10,19 @@ from msgspec.structs import replace
 
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Problem
-from lmnet.fitting.estimation import centres_of, moments_of
+from lmnet.fitting.estimation import member_of
 from lmnet.fitting.growth import BestShare, grow
+from lmnet.fitting.online import blank_correction
 from lmnet.fitting.progress import Progress
-from lmnet.fitting.refinement.refined_tree import RefinedStep, RefinedTree
 from lmnet.fitting.refinement.evidence import Estimate
-from lmnet.fitting.smoothness import Adjustment
-from lmnet.model.gates import GateTree
+from lmnet.fitting.refinement.refined_tree import RefinedStep, RefinedTree
 from lmnet.fitting.size import History, Judge, Sizes, choose_size
+from lmnet.fitting.smoothness import Adjustment
 from lmnet.model.arrays import Floats, require
+from lmnet.model.gates import GateTree
 from lmnet.model.limits import MAX_JOINT_PARAMETERS
-from lmnet.model.network import BareNetwork, Member
+from lmnet.model.member import Member
+from lmnet.model.network import BareNetwork
 
 # Unless the user asks for more, a network stops at this many parameters for one output, or this
 # many local models: past that, time grows much faster than accuracy.
@@ -50,7 +51,9 @@ class Recipe:
     locality: float
     robust: bool
 
-    def fit(self, problem: Problem, seeds: list[int], n_jobs: int, progress: Progress) -> tuple[Fit, History]:
+    def fit(
+        self, problem: Problem, seeds: list[int], n_jobs: int, progress: Progress
+    ) -> tuple[Fit, History]:
         """One network for each seed. The history is that of the first."""
         workers = min(n_jobs, len(seeds))
         rounds = math.ceil(len(seeds) / workers)
@@ -58,7 +61,11 @@ class Recipe:
         def fit_one(number: int) -> Candidate | None:
             if number and progress.halted():
                 return None
-            own = progress.part(f"member {number + 1} of {len(seeds)}", rounds - number // workers) if len(seeds) > 1 else progress
+            own = (
+                progress.part(f"member {number + 1} of {len(seeds)}", rounds - number // workers)
+                if len(seeds) > 1
+                else progress
+            )
             return self._candidate(problem, np.random.default_rng(seeds[number]), own)
 
         if workers == 1:
@@ -68,11 +75,16 @@ class Recipe:
                 found = list(pool.map(fit_one, range(len(seeds))))
         candidates = [candidate for candidate in found if candidate]
         weights = _weights(np.array([candidate.step.score for candidate in candidates]))
-        members = tuple(replace(c.member, weight=float(w)) for c, w in zip(candidates, weights, strict=True))
+        members = tuple(
+            replace(c.member, weight=float(w)) for c, w in zip(candidates, weights, strict=True)
+        )
         leverage = np.average([c.step.leverage for c in candidates], axis=0, weights=weights)
         history = candidates[0].history
         history.stopped = progress.halted() or history.stopped
-        return Fit(BareNetwork(problem.features, problem.outputs, members), leverage), history
+        return Fit(
+            BareNetwork(problem.features, problem.outputs, members, blank_correction(problem)),
+            leverage,
+        ), history
 
     def _sizes(self, problem: Problem) -> Sizes:
         per_model = problem.features.basis.n_terms + 1 + len(problem.features.premise)
@@ -84,11 +96,18 @@ class Recipe:
         usual = min(max(_PARAMETERS // per_model, 3), _MODELS)
         return Sizes(self.n_models, max(int(min(self.max_models or usual, affordable)), 1))
 
-    def _candidate(self, problem: Problem, rng: np.random.Generator, progress: Progress) -> Candidate:
+    def _candidate(
+        self, problem: Problem, rng: np.random.Generator, progress: Progress
+    ) -> Candidate:
         sizes, data = self._sizes(problem), problem.sample(_GROWTH_ROWS)
         start = Estimate.initial(data.n_outputs, data.n_terms, len(data.z))
         tree = RefinedTree(data, start, self.locality, self.robust, rng, progress.halted)
-        choose = BestShare(_GROWTH, sizes.limit, min_rows=0.0 if sizes.exact else data.n_terms if self.locality else 1.0)
+        choose = BestShare(
+            tree,
+            _GROWTH,
+            sizes.limit,
+            min_rows=0.0 if sizes.exact else data.n_terms if self.locality else 1.0,
+        )
         # Among few rows a larger network often scores better by luck.
         judge = _JUDGE._replace(margin=_JUDGE.margin + _LUCK / data.weights.sum())
         history, best = choose_size(grow(tree, choose), problem, sizes, judge, progress)
@@ -103,8 +122,7 @@ class Recipe:
             adjustment = Adjustment(self.locality / (self.locality + _HALF_LOCAL), "softest")
             tree.estimate = best.estimate
             best = tree.with_gates(adjustment.settle(best.partition, problem, 0, _SHARPENINGS))
-        member = Member(1.0, best.partition, best.coefficients, centres_of(best.partition, problem), moments_of(best.partition, problem))
-        return Candidate(member, best, history)
+        return Candidate(member_of(best.partition, best.coefficients, problem), best, history)
 
 
 def _weights(scores: Floats) -> Floats:

@@ -61,7 +61,8 @@ class Contrasts:
     def pull_back(self, by_leaves: Floats, by_gates: Floats) -> Floats:
         """A gradient by leaves (outputs, leaves, terms) and by plain gates, in these parameters."""
         return self.pack(
-            anchored(self.lineage @ by_leaves, self.term_anchors), anchored(by_gates, self.gate_anchors)
+            anchored(self.lineage @ by_leaves, self.term_anchors),
+            anchored(by_gates, self.gate_anchors),
         )
 
     def split(self, nodes: Ints, term_anchors: Floats, gate_anchors: Floats) -> "Contrasts":

@@ -26,11 +26,15 @@ class Curvature:
     rounding: float  # the relative error of the entries
 
     def scaled(self, factor: float) -> "Curvature":
-        return Curvature(self.blocks * factor, self.couplings * factor, self.shared * factor, self.rounding)
+        return Curvature(
+            self.blocks * factor, self.couplings * factor, self.shared * factor, self.rounding
+        )
 
     def without_shared(self) -> "Curvature":
         """The curvature under which no step moves the shared parameters."""
-        return Curvature(self.blocks, 0 * self.couplings, 1e100 * np.eye(len(self.shared)), self.rounding)
+        return Curvature(
+            self.blocks, 0 * self.couplings, 1e100 * np.eye(len(self.shared)), self.rounding
+        )
 
     def factor(self, diagonal: Floats) -> "Factor":
         """The Cholesky factor of this matrix plus a positive diagonal."""
@@ -91,7 +95,10 @@ class Factor:
     def variances(self) -> Floats:
         """The diagonal of the covariance."""
         inverse = self.inverse
-        own = [_squares(lower) + _squares(arm) for lower, arm in zip(inverse.lowers, inverse.arms, strict=True)]
+        own = [
+            _squares(lower) + _squares(arm)
+            for lower, arm in zip(inverse.lowers, inverse.arms, strict=True)
+        ]
         return np.concatenate([*own, _squares(inverse.corner)])
 
     def spread(self, block: int, own: Floats, shared: Floats) -> Floats:

@@ -32,7 +32,12 @@ class Estimate:
     @classmethod
     def initial(cls, n_outputs: int, n_terms: int, n_axes: int) -> "Estimate":
         shape = n_outputs, n_terms, n_axes
-        return cls(Contrasts.root(*shape), np.zeros(n_outputs * n_terms), Prior.initial(*shape), np.ones(n_outputs))
+        return cls(
+            Contrasts.root(*shape),
+            np.zeros(n_outputs * n_terms),
+            Prior.initial(*shape),
+            np.ones(n_outputs),
+        )
 
     def determined(self, posterior: Factor) -> Floats:
         """How far the data, not the prior, fix each parameter: from 0 to 1."""
@@ -52,7 +57,9 @@ class Estimate:
         if self.layout.tree.n_leaves > 1 and self._unspent(posterior, n_rows) < _LEAST_UNSPENT:
             return np.inf
         precision = self.prior.precision
-        occam = precision @ self.parameters**2 + posterior.log_determinant() - np.log(precision).sum()
+        occam = (
+            precision @ self.parameters**2 + posterior.log_determinant() - np.log(precision).sum()
+        )
         surprise = np.mean(mse / self.noise + np.log(self.noise)) + occam / (len(mse) * n_rows)
         return (1 - _EVIDENCE_SHARE) * np.log(expected).mean() + _EVIDENCE_SHARE * surprise
 

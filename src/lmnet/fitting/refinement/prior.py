@@ -37,7 +37,9 @@ class Strengths:
         new = np.ones((*self.splits.shape[:-1], count))
         return replace(self, splits=np.concatenate([self.splits, new], axis=-1))
 
-    def by_column(self, values: Floats, determined: Floats, pooling: float, constant: bool) -> "Strengths":
+    def by_column(
+        self, values: Floats, determined: Floats, pooling: float, constant: bool
+    ) -> "Strengths":
         """MacKay's update, `precision = determined parameters / their sum of squares`."""
         count = determined.sum(axis=-2) + pooling
         squares = (self.splits[..., None] * np.square(values)).sum(axis=-2)
@@ -97,6 +99,8 @@ class Prior:
         planes = gates, _CAUTION * in_gates
         return Prior(
             root,
-            self.contrasts.by_column(*contrasts, _INPUT_POOLING, constant=True).by_split(*contrasts),
+            self.contrasts.by_column(*contrasts, _INPUT_POOLING, constant=True).by_split(
+                *contrasts
+            ),
             self.gates.by_column(*planes, _INPUT_POOLING, constant=False).by_split(*planes),
         )

@@ -38,7 +38,13 @@ class RefinedTree:
     """`locality` weighs the local models' own errors; `robust` screens the rows for gross errors."""
 
     def __init__(
-        self, data: Data, start: Estimate, locality: float, robust: bool, rng: np.random.Generator, halted: Callable[[], object]
+        self,
+        data: Data,
+        start: Estimate,
+        locality: float,
+        robust: bool,
+        rng: np.random.Generator,
+        halted: Callable[[], object],
     ) -> None:
         self.data, self.estimate, self.locality = data, start, locality
         self.rng, self.halted = rng, halted
@@ -52,7 +58,7 @@ class RefinedTree:
 
     def losses(self) -> dict[int, float]:
         partition, _ = self.estimate.layout.network(self.estimate.parameters)
-        self.validity = partition.validity(self.data.z)
+        self.validity, _ = partition.flow(self.data.z)
         losses = self.validity @ (self._weights() * self.residual**2).sum(axis=0)
         return dict(zip(partition.tree.leaves.tolist(), losses, strict=True))
 
@@ -60,13 +66,20 @@ class RefinedTree:
         validity = self.validity[self.estimate.layout.tree.spans[node, 0]]
         if validity @ self.data.weights <= 2 * min_rows:
             return None
-        return Proposal(node, *best_sprout(self.data, validity, self.residual, self._weights(), self.estimate.prior, self.rng))
+        return Proposal(
+            node,
+            *best_sprout(
+                self.data, validity, self.residual, self._weights(), self.estimate.prior, self.rng
+            ),
+        )
 
     def split(self, proposals: list[Proposal[Sprout]]) -> None:
         self._screen()
         self._move_probes()
         old = self.estimate
-        term_anchors, gate_anchors, gates, contrasts = map(np.array, zip(*(p.cut for p in proposals), strict=True))
+        term_anchors, gate_anchors, gates, contrasts = map(
+            np.array, zip(*(p.cut for p in proposals), strict=True)
+        )
         layout = old.layout.split(np.array([p.node for p in proposals]), term_anchors, gate_anchors)
         old_models, old_gates = old.layout.unpack(old.parameters)
 
@@ -79,7 +92,9 @@ class RefinedTree:
         pull = self._weights() * change
         share = np.vdot(pull, self.residual) / (np.vdot(pull, change) + 1e-300)
         parameters = grown(min(max(share, 0.01), 1.0))
-        self.estimate = Estimate(layout, parameters, old.prior.extended(len(gates)), old.noise, max(old.damping, 1.0))
+        self.estimate = Estimate(
+            layout, parameters, old.prior.extended(len(gates)), old.noise, max(old.damping, 1.0)
+        )
 
     def step(self) -> RefinedStep:
         self._refine(_ROUND_CYCLES)
@@ -93,7 +108,9 @@ class RefinedTree:
     def with_gates(self, partition: GateTree) -> RefinedStep:
         """Take other gates for the same tree, and fit only the local models to them."""
         old = self.estimate
-        self.estimate = replace(old, parameters=old.layout.with_gates(old.parameters, partition), damping=0.0)
+        self.estimate = replace(
+            old, parameters=old.layout.with_gates(old.parameters, partition), damping=0.0
+        )
         self._improve(self._curvature().without_shared())
         return self._judged()
 
@@ -110,7 +127,9 @@ class RefinedTree:
     def _improve(self, curvature: Curvature) -> float:
         """One step of the refiner. Gives the share by which the cost fell."""
         old, cost = self.estimate, self.n_rows * self.data.n_outputs / 2
-        misfit = StaticMisfit(old.layout, *self.probes.joined(self.data, self._weights()), self.locality)
+        misfit = StaticMisfit(
+            old.layout, *self.probes.joined(self.data, self._weights()), self.locality
+        )
         refiner = Refiner(misfit, old.prior.precision, _STEP_TOLERANCE * cost, self.halted)
         parameters, gain, damping = refiner.improve(old.parameters, curvature, old.damping)
         self.estimate = replace(old, parameters=parameters, damping=min(damping, 1e8))
@@ -122,18 +141,28 @@ class RefinedTree:
         old = self.estimate
         self.estimate = old.updated(curvature.factor(old.prior.precision), self._mse(), self.n_rows)
         ratios = old.noise / self.estimate.noise
-        return self._curvature() if ratios.max() > 1.2 * ratios.min() else curvature.scaled(ratios.mean())
+        return (
+            self._curvature()
+            if ratios.max() > 1.2 * ratios.min()
+            else curvature.scaled(ratios.mean())
+        )
 
     def _judged(self) -> RefinedStep:
         estimate, first = self.estimate, np.arange(min(len(self.data), _LEVERAGE_ROWS))
         # The probes carry what earlier networks learned from each row, so they are left out here.
-        posterior = StaticMisfit(estimate.layout, *self._curvature_rows(len(first)), self.locality).curvature(
-            estimate.parameters, estimate.noise.min()
-        ).factor(estimate.prior.precision)
-        head = StaticMisfit(estimate.layout, self.data.take(first), self._weights()[:, first], self.locality)
+        posterior = (
+            StaticMisfit(estimate.layout, *self._curvature_rows(len(first)), self.locality)
+            .curvature(estimate.parameters, estimate.noise.min())
+            .factor(estimate.prior.precision)
+        )
+        head = StaticMisfit(
+            estimate.layout, self.data.take(first), self._weights()[:, first], self.locality
+        )
         leverage = realistic(head.leverage(estimate.parameters, posterior, estimate.noise.min()))
         mse, squares = self._mse(), (self.trust * self.residual**2)[:, first]
-        self.expected = np.maximum(mse * inflation(squares, leverage, head.data.weights), LEAST_NOISE)
+        self.expected = np.maximum(
+            mse * inflation(squares, leverage, head.data.weights), LEAST_NOISE
+        )
         return RefinedStep(
             *estimate.layout.network(estimate.parameters),
             self.residual**2 @ self.data.weights / self.n_rows,
@@ -148,10 +177,15 @@ class RefinedTree:
 
     def _screen(self) -> None:
         screen = self.screen
-        self.trust = screen.trust(self.residual) * screen.nearness if screen else np.ones_like(self.residual)
+        self.trust = (
+            screen.trust(self.residual) * screen.nearness if screen else np.ones_like(self.residual)
+        )
 
     def _move_probes(self) -> None:
-        self.probes.follow(residual_of(self.estimate.layout, self.estimate.parameters, self.probes.data), self.expected)
+        self.probes.follow(
+            residual_of(self.estimate.layout, self.estimate.parameters, self.probes.data),
+            self.expected,
+        )
 
     def _mse(self) -> Floats:
         return self.trust * self.residual**2 @ self.data.weights / self.n_rows
@@ -161,7 +195,9 @@ class RefinedTree:
 
     def _curvature(self) -> Curvature:
         estimate = self.estimate
-        misfit = StaticMisfit(estimate.layout, *self.probes.joined(*self._curvature_rows()), self.locality)
+        misfit = StaticMisfit(
+            estimate.layout, *self.probes.joined(*self._curvature_rows()), self.locality
+        )
         return misfit.curvature(estimate.parameters, estimate.noise.min())
 
     def _curvature_rows(self, certain: int = 0) -> tuple[Data, Floats]:
@@ -181,5 +217,7 @@ class RefinedTree:
         """Rows far from the others shape the curvature most, so they are sampled more often."""
         points = np.clip(self.data.affine_z, -10, 10)
         gram = points @ points.T / len(self.data) + 1e-6 * np.eye(len(points))
-        reach = np.einsum("tn,tn->n", points, np.linalg.solve(gram, points)) ** 1.5 * self.data.weights
+        reach = (
+            np.einsum("tn,tn->n", points, np.linalg.solve(gram, points)) ** 1.5 * self.data.weights
+        )
         return reach / reach.sum()

@@ -71,7 +71,10 @@ class Refiner:
         for count in range(_FOLLOW_UPS):
             if (count > 2 and previous.cost - point.cost < self.tolerance) or self.halted():
                 break
-            moved, turned = point.parameters - previous.parameters, point.gradient - previous.gradient
+            moved, turned = (
+                point.parameters - previous.parameters,
+                point.gradient - previous.gradient,
+            )
             if (bend := moved @ turned) > 1e-12:
                 pairs.append((moved / np.sqrt(bend), turned / np.sqrt(bend)))
             better = self._search(point, _direction(point.gradient, pairs, factor))
@@ -83,7 +86,7 @@ class Refiner:
     def _search(self, point: Point, step: Floats) -> Point | None:
         """Shorten a step, by the parabola through what is known, until the cost falls."""
         for _ in range(_BACKTRACKS):
-            slope = point.gradient @ step
+            slope = float(point.gradient @ step)
             if not slope < 0:
                 break
             trial = self._at(point.parameters + step)
@@ -102,7 +105,7 @@ def _direction(gradient: Floats, pairs: list[tuple[Floats, Floats]], factor: Fac
     vector = factor.solve(vector)
     if pairs:
         turned = pairs[-1][1]
-        vector *= min(max(1 / (turned @ factor.solve(turned)), 0.01), 10.0)
+        vector *= min(max(1 / float(turned @ factor.solve(turned)), 0.01), 10.0)
     for (moved, turned), share in zip(pairs, reversed(shares), strict=True):
         vector += (share - turned @ vector) * moved
     return vector

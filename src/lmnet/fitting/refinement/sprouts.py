@@ -67,7 +67,9 @@ def _stiffened(gram: Floats, precision: Floats) -> Floats:
     return gram + np.eye(len(precision)) * (precision + 1e-10 * gram)
 
 
-def _directions(z: Floats, share: Floats, pull: Floats, precision: Floats, rng: np.random.Generator) -> Floats:
+def _directions(
+    z: Floats, share: Floats, pull: Floats, precision: Floats, rng: np.random.Generator
+) -> Floats:
     """Normals (candidates, axes): axes, the residual's strongest bends, and draws from the prior."""
     relevance = np.sqrt(precision.min() / precision)
     scaled = z * relevance[:, None]

@@ -11,7 +11,7 @@ from lmnet.fitting.least_squares import moments
 from lmnet.fitting.refinement.contrasts import Contrasts, anchored
 from lmnet.fitting.refinement.curvature import Curvature, Factor
 from lmnet.model.arrays import Floats, chunks
-from lmnet.model.network import blend
+from lmnet.model.blending import blend
 
 _JACOBIAN_ROWS = 1024  # enough for matrix products to run at full speed
 # JᵀJ only steers the steps, so float32 will do while the noise is above this share of the variance.
@@ -37,7 +37,9 @@ class StaticMisfit:
         for rows in chunks(len(self.data), partition.n_models + self.data.n_terms):
             terms, z = self.data.terms[:, rows], self.data.affine_z[:, rows]
             validity, psi = partition.flow(z[1:])
-            for o, (y, w) in enumerate(zip(self.data.y[:, rows], self.weights[:, rows], strict=True)):
+            for o, (y, w) in enumerate(
+                zip(self.data.y[:, rows], self.weights[:, rows], strict=True)
+            ):
                 local = coefficients[:, o] @ terms
                 if self.locality:
                     misses = local - y
@@ -76,7 +78,9 @@ class StaticMisfit:
         for o, jacobian in self._jacobians(parameters, _precision_for(noise)):
             parts[o].append(posterior.spread(o, jacobian[:own], jacobian[own:]))
         # A row's target enters the locality term too.
-        return (1 + self.locality) * np.array([np.concatenate(part) for part in parts], dtype=np.float64)
+        return (1 + self.locality) * np.array(
+            [np.concatenate(part) for part in parts], dtype=np.float64
+        )
 
     def _jacobians(self, parameters: Floats, dtype: type) -> Iterator[tuple[int, Floats]]:
         """For each chunk and output, the weighted derivatives (own + shared parameters, rows)."""
@@ -105,14 +109,20 @@ class StaticMisfit:
         pairs = layout.lineage[:, None] * layout.lineage
         steering = np.zeros(psi.shape)
         for o, w in enumerate(self.locality * self.weights):
-            block = anchored(np.tensordot(pairs, moments(data.terms, validity * w), 1), anchors[:, None])
+            block = anchored(
+                np.tensordot(pairs, moments(data.terms, validity * w), 1), anchors[:, None]
+            )
             block = anchored(block.mT, anchors[:, None, None])
             blocks[o] += block.transpose(0, 3, 1, 2).reshape(blocks[o].shape)
             losses = validity * np.square(data.y[o] - coefficients[:, o] @ data.terms) * (w / 4)
-            steering += ((sides > 0) @ losses) * np.square(1 - psi) + ((sides < 0) @ losses) * np.square(psi)
+            steering += ((sides > 0) @ losses) * np.square(1 - psi) + (
+                (sides < 0) @ losses
+            ) * np.square(psi)
         if len(psi):
             anchors = layout.gate_anchors[:, None]
-            corner += scipy.linalg.block_diag(*anchored(anchored(moments(data.affine_z, steering), anchors).mT, anchors))
+            corner += scipy.linalg.block_diag(
+                *anchored(anchored(moments(data.affine_z, steering), anchors).mT, anchors)
+            )
 
 
 def residual_of(layout: Contrasts, parameters: Floats, data: Data) -> Floats:
@@ -120,7 +130,9 @@ def residual_of(layout: Contrasts, parameters: Floats, data: Data) -> Floats:
     partition, coefficients = layout.network(parameters)
     result = data.y.copy()
     for rows in chunks(len(data), partition.n_models):
-        result[:, rows] -= blend(coefficients, partition.validity(data.z[:, rows]), data.terms[:, rows])
+        result[:, rows] -= blend(
+            coefficients, partition.validity(data.z[:, rows]), data.terms[:, rows]
+        )
     return result
 
 

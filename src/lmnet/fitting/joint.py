@@ -1,0 +1,134 @@
+"""Least squares on the error of the blend, for several local models at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sparse
+from scipy.sparse.linalg import splu
+
+from lmnet.fitting.data import Problem
+from lmnet.model.arrays import Flags, Floats, require
+from lmnet.model.blending import Validity, active_outputs, entries, with_values
+from lmnet.model.limits import MAX_JOINT_ENTRIES, MAX_JOINT_PARAMETERS
+from lmnet.model.member import Partition, clipped, respond
+
+_DENSE_PARAMETERS = 400  # a smaller sparse system is faster as a dense one
+_TRACE_PROBES = 24
+_CLIPPED_STEPS = 4
+_JITTER = 1e-11
+
+
+@dataclass(frozen=True)
+class JointFit:
+    """`anchors` (models, terms, terms) penalise a change to each model, and include the `ridge`."""
+
+    partition: Partition
+    problem: Problem
+    anchors: Floats
+    ridge: float
+    limits: Floats | None
+
+    def improve(self, coefficients: Floats, group: slice, free: Flags) -> tuple[Floats, float]:
+        """Fit the free models of a group to the rows where the group is valid, as if it stood alone.
+
+        Gives the coefficients of all models, and the effective parameters of this fit.
+        """
+        result, freedom = coefficients.copy(), 0.0
+        if self.limits is None:
+            change, freedom, _ = self._step(result, group, free[group], slice(None))
+            result[group][free[group]] += change
+            return result, freedom
+        # A clipped model has no slope, so the problem is linear only piece by piece.
+        for o in range(coefficients.shape[1]):
+            output, least, change = slice(o, o + 1), np.inf, np.zeros(1)
+            trial = result.copy()
+            for _ in range(_CLIPPED_STEPS + 1):
+                step, own_freedom, error = self._step(trial, group, free[group], output)
+                if error < least:
+                    result, least, change, freedom = trial, error, step, own_freedom
+                else:
+                    change = change / 4
+                trial = result.copy()
+                trial[group][free[group], output] += change
+        return result, freedom
+
+    def _step(
+        self, coefficients: Floats, group: slice, free: Flags, outputs: slice
+    ) -> tuple[Floats, float, float]:
+        """The Gauss-Newton change to the free models, its freedom, and the error before it."""
+        own = coefficients[group, outputs]
+        limits = None if self.limits is None else self.limits[:, group, outputs]
+        n_free, n_outputs, n_terms = own[free].shape
+        size = n_free * n_terms
+        self._check_size(size)
+        anchor = sparse.bsr_array(
+            (self.anchors[group][free], np.arange(n_free), np.arange(n_free + 1))
+        )
+        pull = -self.ridge * (own[free] * (np.arange(n_terms) > 0)).mT.reshape(size, n_outputs)
+        gram, error = anchor, 0.0
+        for _, data in self.problem.parts(self.partition.n_active):
+            validity = self.partition.validity(data.z)[group]
+            held = validity.sum(axis=0)
+            rows = np.flatnonzero(held > 1e-6)
+            if len(rows) == 0:
+                continue
+            validity, terms = _by_row(validity[:, rows], 1 / held[rows]), data.terms[:, rows]
+            roots = np.sqrt(data.weights[rows] * held[rows])
+            residual = (data.y[outputs, rows] - respond(own, limits, validity, terms)) * roots
+            if limits is not None:
+                local = active_outputs(own, validity, terms)
+                validity = with_values(
+                    validity, validity.data * (clipped(local, limits, validity) == local)[:, 0]
+                )
+            design = _design(validity[free], terms * roots)
+            gram = gram + design @ design.T
+            pull += design @ residual.T
+            error += np.square(residual).sum()
+        change, freedom = _solve(gram, anchor, pull)
+        return change.reshape(n_free, n_terms, n_outputs).mT, freedom, error
+
+    def _check_size(self, size: int) -> None:
+        is_dense = self.partition.n_active == self.partition.n_models
+        # A lattice's factor fills in to about the size of its widest cross-section.
+        width = size ** (1 - 1 / self.partition.n_axes) if self.partition.n_axes > 2 else 100
+        require(
+            size <= MAX_JOINT_PARAMETERS or (not is_dense and size * width <= MAX_JOINT_ENTRIES),
+            f"{size:,} parameters are too many to estimate together; "
+            "use estimation='local' or fewer local models",
+        )
+
+
+def _by_row(validity: Validity, factors: Floats) -> Validity:
+    if isinstance(validity, np.ndarray):
+        return validity * factors
+    _, rows, values = entries(validity)
+    return with_values(validity, values * factors[rows])
+
+
+def _design(validity: Validity, terms: Floats) -> Validity:
+    """(models * terms, rows): each term times each validity."""
+    n_terms, n_rows = terms.shape
+    if isinstance(validity, np.ndarray):
+        return (validity[:, None] * terms).reshape(-1, n_rows)
+    models, rows, values = entries(validity)
+    indices = (models[:, None] * n_terms + np.arange(n_terms)).ravel()
+    columns = (values[:, None] * terms.T[rows]).ravel(), indices, validity.indptr * n_terms
+    return sparse.csc_array(columns, shape=(validity.shape[0] * n_terms, n_rows))
+
+
+def _solve(gram: Validity, anchor: sparse.bsr_array, pull: Floats) -> tuple[Floats, float]:
+    """The solution, and the parameters that the data rather than the anchor fix."""
+    size = len(pull)
+    gram = gram + sparse.diags_array(_JITTER * gram.diagonal())
+    if not isinstance(gram, np.ndarray) and size <= _DENSE_PARAMETERS:
+        gram = gram.toarray()
+    if isinstance(gram, np.ndarray):
+        solved = np.linalg.solve(gram, np.hstack([pull, anchor.toarray()]))
+        return solved[:, :-size], size - solved[:, -size:].trace()
+    factor = splu(
+        gram.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True}
+    )
+    roots = np.linalg.cholesky(anchor.data)
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (*roots.shape[:2], _TRACE_PROBES))
+    probes = (roots @ signs).reshape(size, -1)  # Hutchinson's estimate of the trace
+    return factor.solve(pull), size - np.vdot(probes, factor.solve(probes)) / _TRACE_PROBES

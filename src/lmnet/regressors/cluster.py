@@ -1,0 +1,95 @@
+"""Networks whose Gaussians come from clustering."""
+
+import dataclasses
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from lmnet.fitting.calibration import Fit
+from lmnet.fitting.clusters import Clustering, cluster
+from lmnet.fitting.data import Problem
+from lmnet.fitting.estimation import Estimation, Estimator
+from lmnet.fitting.progress import Progress
+from lmnet.fitting.size import History, Judge, Sizes, choose_size
+from lmnet.model.arrays import Floats
+from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.tables import Columns
+
+_CLUSTER_ROWS = 3000  # or 30 for each cluster
+_SCORE_ROWS = 50_000
+_MORE = 1.4  # from one number of clusters that is tried to the next
+_JUDGE = Judge("aicc", "AICc", patience=4, share=0.9)
+
+
+class ClusterRegressor(NetworkRegressor):
+    """Flat normalised Gaussians on clusters. They can rise again far from their centres, which
+    `reactivation` finds.
+
+    Parameters
+    ----------
+    clustering : "gustafson-kessel", "gath-geva" or "k-means"
+        The first two give axis-oblique Gaussians, of equal and of free volume. The last gives
+        round ones, as wide as the distances to their neighbours suggest.
+    n_models, max_models, degree, basis, premise, consequent, estimation, ridge, smoothness
+        As in `HilomotRegressor`, and so are `random_state` and `verbose`.
+    """
+
+    title = "Cluster network"
+
+    def __init__(
+        self,
+        n_models: int | None = None,
+        *,
+        clustering: Clustering = "gustafson-kessel",
+        max_models: int = 60,
+        degree: int = 1,
+        basis: Callable[[Floats], Any] | None = None,
+        premise: Columns = None,
+        consequent: Columns = None,
+        estimation: Estimation = "local",
+        ridge: float = 0.0,
+        smoothness: float = 1.0,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.n_models = n_models
+        self.clustering = clustering
+        self.max_models = max_models
+        self.degree = degree
+        self.basis = basis
+        self.premise = premise
+        self.consequent = consequent
+        self.estimation = estimation
+        self.ridge = ridge
+        self.smoothness = smoothness
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
+        estimator = Estimator(self._least_squares(problem), self.estimation)
+        sizes = self._sizes(problem, self.n_models, self.max_models)
+        sample = dataclasses.replace(problem, rows=problem.rows.take(slice(_SCORE_ROWS)))
+        partitions = (
+            cluster(
+                problem.sample(max(_CLUSTER_ROWS, 30 * count)),
+                count,
+                self.clustering,
+                float(self.smoothness),
+            )
+            for count in _counts(sizes, problem)
+        )
+        history, best = choose_size(
+            (estimator.step(p, sample) for p in partitions), sample, sizes, _JUDGE, progress
+        )
+        return self._fitted(problem, *estimator(best.partition, problem)), history
+
+
+def _counts(sizes: Sizes, problem: Problem) -> Iterator[int]:
+    """The numbers of clusters to try, while each can have as many rows as terms."""
+    count = sizes.exact or 1
+    yield count
+    while (
+        count < sizes.limit
+        and (count + 1) * problem.features.basis.n_terms <= problem.rows.weights.sum()
+    ):
+        count = min(max(count + 1, round(count * _MORE)), sizes.limit)
+        yield count

@@ -1,0 +1,214 @@
+"""Murray-Smith's fractal net."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import ArrayLike
+
+from lmnet.fitting.calibration import Fit
+from lmnet.fitting.data import Problem, Rows
+from lmnet.fitting.estimation import Estimation, Estimator, extremes
+from lmnet.fitting.fractal import (
+    LACKS_DATA,
+    OPEN,
+    WITHIN,
+    AboveTolerance,
+    AxisRule,
+    FractalRules,
+    GrowingFractal,
+    Selection,
+)
+from lmnet.fitting.growth import grow
+from lmnet.fitting.progress import Progress
+from lmnet.fitting.size import History, Judge, Sizes, choose_size
+from lmnet.model.arrays import Floats, require
+from lmnet.model.blending import mix
+from lmnet.model.member import Member
+from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.tables import Columns
+
+_USUAL_TOLERANCE = 0.02  # of each target's range
+_GROWTH_ROWS = 20_000
+_TEST_SHARE = 0.2
+_LEAST_TEST_ROWS = 10  # with fewer, all rows train and AICc judges
+# A wavy stretch gains nothing until it has been split several times, so growth must be patient.
+_JUDGE = Judge("aicc", "AICc", patience=20, share=1.0)
+
+
+class FractalRegressor(NetworkRegressor):
+    """Compact cos² units. One whose error exceeds the tolerance grows children inside its field.
+
+    Parameters
+    ----------
+    tolerance : float or one for each output, optional
+        The largest error wanted, in the target's units. By default 2% of its range.
+    min_size : float
+        The narrowest support of a unit, as a share of the input's range.
+    n_children : int
+        Along each axis that is split: the paper's p.
+    select : "worst", "siblings", "all" or "random"
+        Of the units above the tolerance, split the worst, the worst under each parent, all, or
+        each with a chance in proportion to its error.
+    axis : "gain", "weights" or "all"
+        Split along the input that gains most, along one drawn in proportion to the local model's
+        weights, or along all at once.
+    hard_limits : bool
+        Clip each local model to the range of the training targets in its unit.
+    estimation : "global", "local" or "hybrid"
+    n_models, max_models, degree, basis, premise, consequent, ridge, random_state, verbose
+        As in `HilomotRegressor`. An exact `n_models` overrides the tolerance.
+
+    Attributes
+    ----------
+    lacks_data_ : array of int
+        The units, numbered as in `rules()`, that have too few rows. The rule table's `status`
+        column says of every unit why it was not split.
+    """
+
+    title = "Fractal net"
+
+    def __init__(
+        self,
+        tolerance: ArrayLike | None = None,
+        *,
+        min_size: float = 0.01,
+        n_children: int = 2,
+        select: Selection = "worst",
+        axis: AxisRule = "gain",
+        hard_limits: bool = False,
+        n_models: int | None = None,
+        max_models: int = 200,
+        degree: int = 1,
+        basis: Callable[[Floats], Any] | None = None,
+        premise: Columns = None,
+        consequent: Columns = None,
+        estimation: Estimation = "global",
+        ridge: float = 0.0,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.tolerance = tolerance
+        self.min_size = min_size
+        self.n_children = n_children
+        self.select = select
+        self.axis = axis
+        self.hard_limits = hard_limits
+        self.n_models = n_models
+        self.max_models = max_models
+        self.degree = degree
+        self.basis = basis
+        self.premise = premise
+        self.consequent = consequent
+        self.estimation = estimation
+        self.ridge = ridge
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def predict_band(self, X: ArrayLike) -> tuple[Floats, Floats]:
+        """The paper's band, as lower and upper ends: each unit's worst negative and positive
+        error on the rows in its support, blended by validity and added to the prediction."""
+        values, network = self._inputs(X), self.network_
+        worst = network.members[0].worst
+        require(worst is not None, "this model holds no worst errors")
+        errors = mix(
+            np.moveaxis(np.asarray(worst), 0, 1),
+            network.shares(network.features.evaluate(values)[0]),
+        )
+        lower, upper = network.predict(values) + errors.mT * network.outputs.scaling.scale
+        return self._shaped(lower), self._shaped(upper)
+
+    @property
+    def lacks_data_(self) -> Any:
+        self._require_fitted()
+        return np.flatnonzero(np.array(self.record_.statuses) == LACKS_DATA)
+
+    def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
+        """Train on most rows, test on the rest, then train on all."""
+        estimator = Estimator(self._least_squares(problem), self.estimation, bool(self.hard_limits))
+        sample = dataclasses.replace(problem, rows=problem.rows.take(slice(_GROWTH_ROWS)))
+        training = _with_test_rows(sample)
+        judged = Rows(
+            *map(np.concatenate, zip(*filter(None, (sample.rows, problem.validation)), strict=True))
+        )
+        rules = FractalRules(
+            self._tolerances(problem), self.min_size, self.n_children, self.select, self.axis
+        )
+        net = GrowingFractal(
+            training,
+            problem.standardised(judged),
+            problem.premise_extent(),
+            rules,
+            estimator,
+            self._rng(),
+        )
+        sizes = self._sizes(problem, self.n_models, self.max_models)
+        min_rows = problem.features.basis.n_terms + 1
+        choose = AboveTolerance(net, sizes.limit, bool(sizes.exact), 1 if sizes.exact else min_rows)
+        history, _ = choose_size(grow(net, choose), training, sizes, _JUDGE, progress)
+
+        is_met = max(net.losses().values()) <= 1
+        best: Any = history.partitions[history.chosen]
+        net.restart(net.partition if is_met else best, sample)
+        if is_met and not sizes.exact:  # the test rows may shift the fit just past the tolerance
+            more, _ = choose_size(
+                grow(net, choose), sample, Sizes(sizes.limit, sizes.limit), _JUDGE, progress
+            )
+            history.table += more.table[1:]
+        else:
+            net.step()
+        history.chosen, history.statuses = net.partition.n_models, net.statuses(min_rows)
+        history.stopped = _reason(history, sizes)
+        member, freedom = estimator(net.partition, problem)
+        return self._fitted(problem, _with_worst_errors(member, problem), freedom), history
+
+    def _tolerances(self, problem: Problem) -> Floats:
+        Y, scale = problem.rows.Y, problem.outputs.scaling.scale
+        if self.tolerance is None:
+            return np.maximum(_USUAL_TOLERANCE * np.ptp(Y, axis=0) / scale, 1e-9)
+        given = np.asarray(self.tolerance, dtype=float)
+        require(
+            given.size in (1, len(scale)),
+            f"tolerance has {given.size} entries, but y has {len(scale)} outputs",
+        )
+        return np.maximum(given.ravel() / scale, 1e-9)
+
+
+def _with_test_rows(problem: Problem) -> Problem:
+    count = int(_TEST_SHARE * len(problem.rows.X))
+    if problem.validation or count < _LEAST_TEST_ROWS:
+        return problem
+    return dataclasses.replace(
+        problem,
+        rows=problem.rows.take(slice(count, None)),
+        validation=problem.rows.take(slice(count)),
+    )
+
+
+def _with_worst_errors(member: Member, problem: Problem) -> Member:
+    """A unit without rows gets the worst errors of the whole network."""
+    worst = np.zeros((2, *member.coefficients.shape[:2]))
+    for rows in filter(None, (problem.rows, problem.validation)):
+        for _, data in dataclasses.replace(problem, rows=rows).parts(member.partition.n_active):
+            residual = data.y - member.respond(member.partition.validity(data.z), data.terms)
+            found = extremes(member.partition, data.z, residual)
+            worst = np.array([np.minimum(worst[0], found[0]), np.maximum(worst[1], found[1])])
+    worst[:, member.mass == 0] = np.array([worst[0].min(axis=0), worst[1].max(axis=0)])[:, None]
+    return replace(member, worst=worst)
+
+
+def _reason(history: History, sizes: Sizes) -> str:
+    counts = Counter(history.statuses)
+    if sizes.exact and history.chosen == sizes.exact:
+        return history.stopped
+    if counts.keys() == {WITHIN}:
+        return "every unit is within the tolerance"
+    tally = ", ".join(f"{status}: {count}" for status, count in counts.most_common())
+    if OPEN not in counts:
+        return f"no unit needs and allows another split ({tally})"
+    if history.stopped == History.stopped:  # growth ran out of splits, and went back to its best
+        return f"further splits did not help within max_models={sizes.most} ({tally})"
+    return f"{history.stopped} ({tally})"

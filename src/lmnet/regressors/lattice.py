@@ -1,0 +1,91 @@
+"""The fractal paper's regular net."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from lmnet.fitting.calibration import Fit
+from lmnet.fitting.data import Problem
+from lmnet.fitting.estimation import Estimation, Estimator
+from lmnet.fitting.lattices import finer_lattices, lay_lattice
+from lmnet.fitting.progress import Progress
+from lmnet.fitting.size import History, Judge, Sizes, choose_size
+from lmnet.model.arrays import Floats
+from lmnet.model.lattice import Layout
+from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.tables import Columns
+
+_SEARCH_ROWS = 100_000
+_JUDGE = Judge("aicc", "AICc", patience=10, share=2.0)
+
+
+class LatticeRegressor(NetworkRegressor):
+    """Regular cos² units, recalled by address: the time of a prediction does not depend on how
+    many there are. It suits up to about four premise inputs.
+
+    Parameters
+    ----------
+    resolution : int, optional
+        Units along each premise input. By default AICc or validation rows choose it.
+    layout : "grid" or "offset"
+        The offset layout shifts alternate rows by half a spacing.
+    degree, basis, premise, consequent, estimation, ridge, random_state, verbose
+        As in `HilomotRegressor`.
+    """
+
+    title = "Lattice"
+
+    def __init__(
+        self,
+        resolution: int | None = None,
+        *,
+        layout: Layout = "grid",
+        degree: int = 1,
+        basis: Callable[[Floats], Any] | None = None,
+        premise: Columns = None,
+        consequent: Columns = None,
+        estimation: Estimation = "local",
+        ridge: float = 0.0,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.resolution = resolution
+        self.layout = layout
+        self.degree = degree
+        self.basis = basis
+        self.premise = premise
+        self.consequent = consequent
+        self.estimation = estimation
+        self.ridge = ridge
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @property
+    def resolution_(self) -> int:
+        """The units along each premise input that varies."""
+        self._require_fitted()
+        return _resolution(self.network_.members[0].partition)
+
+    def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
+        estimator = Estimator(self._least_squares(problem), self.estimation)
+        sample = dataclasses.replace(problem, rows=problem.rows.take(slice(_SEARCH_ROWS)))
+        if self.resolution:
+            lattice = lay_lattice(problem, int(self.resolution), self.layout)
+            lattices = iter([lattice])
+        else:
+            lattices = finer_lattices(sample, self.layout)
+        steps = (estimator.step(lattice, sample) for lattice in lattices)
+        history, best = choose_size(steps, sample, Sizes(None, 2**62), _JUDGE, progress)
+        if not self.resolution:
+            lattice = lay_lattice(problem, _resolution(best.partition), self.layout)
+        if history.stopped == History.stopped:
+            history.stopped = (
+                "the resolution was given"
+                if self.resolution
+                else "a finer lattice would have too many cells"
+            )
+        return self._fitted(problem, *estimator(lattice, problem)), history
+
+
+def _resolution(lattice: Any) -> int:
+    return int(lattice.counts.max())
