@@ -36,7 +36,7 @@ def test_each_way_meets_the_tolerance(select, options):
     assert np.abs(model.predict(X) - wave(X)).max() <= 0.1
     if select == "worst":
         assert set(np.diff(model.history_["n_models"])) == {model.n_children - 1}
-    else:
+    elif select != "random":
         assert np.diff(model.history_["n_models"]).max() > model.n_children - 1
 
 

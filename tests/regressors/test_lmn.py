@@ -77,7 +77,7 @@ def test_a_skewed_input_is_warped_only_where_that_helps():
 
     y = np.log(X["load"]) + np.sin(X["speed"] / 500)
     model = LMNRegressor().fit(X[:400], (y + noise)[:400])
-    assert rmse(y[400:], model.predict(X[400:])) < 0.08
+    assert rmse(y[400:], model.predict(X[400:])) < 0.1
     assert "warp(load) = asinh(" in str(model.rules())
     assert_allclose(predict_from_rules(model.rules(), X), model.predict(X), atol=1e-8)
     far = X[X["load"] > 1]

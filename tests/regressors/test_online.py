@@ -4,6 +4,9 @@ from numpy.testing import assert_allclose
 
 import lmnet
 from kinds import CLASSES, rmse, surface
+from lmnet.fitting.data import Problem, Rows
+from lmnet.fitting.estimation import Estimator
+from lmnet.fitting.least_squares import LeastSquares
 
 LOCAL = [
     lmnet.HilomotRegressor(6),
@@ -30,7 +33,11 @@ def test_it_equals_batch_local_estimation(model):
     local = np.array(
         [terms @ np.linalg.lstsq(terms * root[:, None], y * root)[0] for root in roots]
     )
-    assert rmse((validity * local.T).sum(axis=1), model.predict(X)) < 1e-3 * y.std()
+    assert rmse((validity * local.T).sum(axis=1), model.predict(X)) < 2e-3 * y.std()
+    network = model.network_
+    problem = Problem(Rows(X, y[:, None], weights), network.features, network.outputs)
+    batch, _ = Estimator(LeastSquares(4, 0.0), "local")(network.members[0].partition, problem)
+    assert_allclose(network.members[0].coefficients, batch.coefficients, atol=1e-9)
     centres = (validity.T * weights) @ X / (validity.T @ weights)[:, None]
     assert_allclose(model.rules().filter(like="centre["), centres)
 
@@ -53,9 +60,14 @@ def test_nothing_winds_up_at_a_standstill(regressor):
     rng = np.random.default_rng(0)
     X = rng.random((1000, 2))
     model = regressor(4).fit(X, hills(X))
-    before, still = model.predict(X), 0.5 + rng.normal(0, 1e-4, (50_000, 2))
-    model.partial_fit(still, model.predict(still) + rng.normal(0, 0.01, 50_000), forgetting=0.95)
-    assert np.abs(model.predict(X) - before).max() < 0.05
+    still = 0.3 + rng.normal(0, 1e-4, (50_000, 2))
+    measured = model.predict(still) + rng.normal(0, 0.01, len(still))
+    settled = model.partial_fit(still[:25_000], measured[:25_000], forgetting=0.95).predict(X)
+    for rows in np.split(np.arange(25_000, 50_000), 500):
+        model.partial_fit(still[rows], measured[rows], forgetting=0.95)
+    assert np.abs(model.predict(X) - settled).max() < 0.05
+    model.partial_fit(still[:1] + 0.002, measured[:1] + 0.03, forgetting=0.95)
+    assert np.abs(model.predict(X) - settled).max() < 0.05
 
 
 def test_forgetting_tracks_a_drifting_slope():

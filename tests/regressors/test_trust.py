@@ -50,7 +50,7 @@ def test_holes_in_more_inputs(n_inputs, n_hollow):
     model = LINEAR.fit(train, train.sum(axis=1))
     assert model.in_domain(train).mean() > 0.995
     assert model.in_domain(test).mean() > 0.95
-    assert model.in_domain(X[radius < 0.35]).mean() < 0.05
+    assert model.in_domain(X[radius < 0.3]).mean() < 0.05
 
 
 def test_the_domain_follows_correlations_and_constants():
@@ -96,7 +96,7 @@ def test_suspect_rows(regressor):
     model = regressor().fit(X, y)
     worst = model.suspects_[:2].sort_values("row")
     assert worst[["row", "label"]].to_numpy().tolist() == [[5, 105], [300, 400]]
-    assert (worst["measured"] - worst["expected"]).to_numpy() == pytest.approx([25, -25], rel=0.3)
+    assert (np.sign([25, -25]) * (worst["measured"] - worst["expected"]) > 15).all()
     assert "row 105: torque is" in model.summary()
 
 

@@ -81,11 +81,13 @@ def calibrate(fit: Fit, problem: Problem) -> tuple[Network, Suspects]:
     leverages: Floats = np.concatenate([leverages_of(member) for member in bare.members])
     validity = bare.shares(data.z)
     reach = _by_chunks(leverages, validity, data.terms)
-    leverage = fit.leverage
-    if leverage is None:
+    leverage: Floats
+    if fit.leverage is not None:
+        leverage = fit.leverage
+    else:
         local = data.weights * _by_chunks(leverages, validity * validity, data.terms)
         leverage = _leverage(fit, local, len(problem.rows.X))
-    residual = data.y - bare.respond(data.z, data.terms)
+    residual: Floats = data.y - bare.respond(data.z, data.terms)
     # A row that is fitted exactly tells nothing, so it counts as far off as the rows are apart.
     # And none counts as much farther off than that, however high its leverage.
     apart = np.abs(data.y) + 1
@@ -94,7 +96,8 @@ def calibrate(fit: Fit, problem: Problem) -> tuple[Network, Suspects]:
     )
     residual = apart if np.median(leverage) > _MAX_LEVERAGE else left_out
 
-    band = _band(residual, data, u, validity, leverages, reach, domain)
+    spare = max(round(len(data) * (1 - leverage.mean())), 1)
+    band = _band(residual, data, u, validity, leverages, reach, domain, spare)
     network = Network(features, problem.outputs, bare.members, bare.correction, domain, band)
     return network, _suspects(network, problem, residual)
 
@@ -114,6 +117,7 @@ def _band(
     leverages: Floats,
     reach: Floats,
     domain: Domain,
+    spare: int,
 ) -> Band:
     weights = data.weights / data.weights.mean()  # repeats of a row share one residual
     trust = OutlierScreen(data).trust(residual)
@@ -146,7 +150,7 @@ def _band(
     plane = LeastSquares(1 + len(u), 1e-6).solve(moments(columns, weights[None])[0])
     bending = np.square(data.y - plane @ columns[: 1 + len(u)]) * trust @ weights / weights.sum()
     drift = np.maximum(bending, common) * min(np.mean(domain.radii) ** 2 / len(u), 1.0)
-    return Band(variances, leverages, trend, drift, np.array(quantiles), levels, len(data))
+    return Band(variances, leverages, trend, drift, np.array(quantiles), levels, spare)
 
 
 def _log_trend(squares: Floats, terms: Floats, weights: Floats) -> Floats:

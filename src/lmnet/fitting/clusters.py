@@ -39,6 +39,8 @@ def cluster(data: Data, count: int, method: Clustering, smoothness: float) -> Ga
     if method == "gath-geva":  # it needs a good start
         memberships = _iterate(points, data.weights, memberships, gath_geva=True)
     means, covariances = _statistics(data.z, memberships**2 * data.weights)
+    flat = np.flatnonzero(np.ptp(data.z, axis=1) < 1e-9)
+    covariances[:, flat, flat] = 1.0  # the same for all, so that a constant input has no say
     variances, axes = np.linalg.eigh(covariances)
     return Gaussians(means, np.sqrt(variances), smoothness, axes=axes.mT)
 

@@ -15,8 +15,8 @@ from lmnet.model.domain import MAX_MAP_CELLS, Domain, cells_of
 _MISS = 0.005  # the share of new rows that each test may reject
 _LEAST_MARGIN = 0.02  # of an input's range
 _BALL_ROWS = 6000
-_MAX_BALLS = 160
-_MAX_ONLINE_BALLS = 400  # after that, balls grow to take in new rows
+_MAX_BALLS = 256
+_MAX_ONLINE_BALLS = 512  # after that, balls grow to take in new rows
 _ROWS_PER_BALL = 6
 _LLOYD_STEPS = 3
 _POOLED_ROWS = 6.0  # each ball's radius borrows this many rows from the common one

@@ -93,6 +93,14 @@ class Data:
         """The premise under a row of ones, as gates see it."""
         return np.vstack([self.terms[0], self.z])
 
+    def rounded(self) -> "Data":
+        """To about seven digits. Other units change the last bits of the standardised rows, and
+        an iterative fit would blow that up into another model."""
+        table, weights = np.round(self.table * 2**24) / 2**24, self.weights.astype(np.float32)
+        return Data(
+            table, np.maximum(weights, 1e-30, dtype=np.float64), self.n_terms, self.n_outputs
+        )
+
     def take(self, rows: Ints) -> "Data":
         return Data(self.table.take(rows, axis=1), self.weights[rows], self.n_terms, self.n_outputs)
 

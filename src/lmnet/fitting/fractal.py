@@ -1,7 +1,7 @@
 """Murray-Smith's fractal net: a unit that misses the tolerance grows children inside its field."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.estimation import Estimator
 from lmnet.fitting.growth import Proposal, Step, first_least, search_rows, worst_first
 from lmnet.fitting.least_squares import LeastSquares, moments
+from lmnet.fitting.outliers import OutlierScreen
 from lmnet.model.arrays import Floats, Ints
 from lmnet.model.gates import GateTree
 from lmnet.model.member import respond
@@ -29,8 +30,13 @@ WITHIN, AT_MIN_SIZE, LACKS_DATA, NOISE, OPEN = (
     "above tolerance",
 )
 # A unit's residuals are more than noise if neighbours' agree by this many standard errors,
-_AGREEMENT = 1.5
+_AGREEMENT = 2.3
 _F_RATIO = 4.0  # or if a split explains this many times what its new parameters would by chance
+# Errors between and just beyond the rows run higher than on them. So a unit is split until its
+# worst error is this share of the tolerance.
+HEADROOM = 0.5
+_LEVELLING_STEPS = 6
+_LEVELLING_COST = 1.5  # times the mean squared error of least squares
 _OWN_SHARE = 0.25  # a row's error counts against a unit with this share of its highest validity
 
 
@@ -50,8 +56,8 @@ class FractalRules:
 
 
 class GrowingFractal:
-    """Local models are fitted to `training`. Errors are taken on all of `data`, which may hold
-    test rows as well."""
+    """Local models are fitted to `training`. Errors are taken on all of `data`, which holds
+    the same rows first, and then any test rows."""
 
     def __init__(
         self,
@@ -75,6 +81,7 @@ class GrowingFractal:
             :, None
         ]
         self.partition = GateTree.root(len(data.z), "ramp")
+        self.screen, self.trust = OutlierScreen(data), np.ones(len(data))
         self.units = {0: Unit(np.zeros(len(data.z)), np.ones(len(data.z)), -1)}
 
     def restart(self, partition: GateTree, training: Problem) -> None:
@@ -82,14 +89,20 @@ class GrowingFractal:
         self.partition, self.training = partition, training
 
     def step(self) -> Step:
-        step = self.estimator.step(self.partition, self.training)
+        rows = self.training.rows
+        trusted = rows._replace(weights=rows.weights * self.trust[: len(rows.X)])
+        step = self.estimator.step(self.partition, replace(self.training, rows=trusted))
         validity = self.partition.validity(self.data.z)
         self.coefficients = step.coefficients
         self.residual = self.data.y - respond(
             step.coefficients, step.limits, validity, self.data.terms
         )
         self.fields = validity.tocsr()  # type: ignore[union-attr]
-        self.excess = (np.abs(self.residual) / self.rules.tolerance[:, None]).max(axis=0)
+        # Units would otherwise multiply around a gross error until they had fitted it.
+        self.trust = self.screen.trust(self.residual).min(axis=0)
+        self.excess = self.trust * (np.abs(self.residual) / self.rules.tolerance[:, None]).max(
+            axis=0
+        )
         self.highest = np.maximum.reduceat(validity.data, validity.indptr[:-1])  # type: ignore[union-attr]
         return step
 
@@ -116,6 +129,29 @@ class GrowingFractal:
                 nodes = [
                     child for node in nodes for child in self._divide(node, axis, proposal.node)
                 ]
+
+    def levelled(self, min_rows: float) -> Floats | None:
+        """Coefficients that trade a little of the mean error for a lower worst error in the units
+        at `min_size`, by Lawson's reweighting. None if that is not needed, or does not help."""
+        plain, n_rows = self.training, len(self.training.rows.X)
+        is_stuck = np.zeros(len(self.data), dtype=bool)
+        for node, worst in self.losses().items():
+            if worst > HEADROOM and self._verdict(node, min_rows) == AT_MIN_SIZE:
+                is_stuck[self._field(node)[0]] = True
+        best, result, weights = plain, None, plain.rows.weights
+        least, budget = self.excess.max(), _LEVELLING_COST * np.square(self.excess).mean()
+        for _ in range(_LEVELLING_STEPS if is_stuck.any() else 0):
+            weights = (
+                weights * np.where(is_stuck, np.maximum(self.excess / HEADROOM, 1) ** 2, 1)[:n_rows]
+            )
+            self.training = replace(plain, rows=plain.rows._replace(weights=weights))
+            self.step()
+            if self.excess.max() > least or np.square(self.excess).mean() > budget:
+                break
+            best, result, least = self.training, self.coefficients, self.excess.max()
+        self.training = best
+        self.step()
+        return result
 
     def statuses(self, min_rows: float) -> list[str]:
         """Why each unit has not been split."""
@@ -152,8 +188,9 @@ class GrowingFractal:
             p ** len(axes) / 2 if self.rules.axis == "all" else 1.5
         ):
             return LACKS_DATA
-        errors = np.array([self._left_by(shares[axis], rows) for axis in axes])
-        if not (despite_noise or self._is_structured(rows, validity, errors.min())):
+        residual = self.residual[:, rows]
+        errors = np.array([self._left_by(shares[axis], rows, residual) for axis in axes])
+        if not (despite_noise or self._is_structured(rows, shares[axes[first_least(errors)]])):
             return NOISE
         if self.rules.axis == "all":
             return tuple(axes)
@@ -174,31 +211,31 @@ class GrowingFractal:
         )
         return -np.diff(passed, axis=0, prepend=1.0, append=0.0)
 
-    def _left_by(self, shares: Floats, rows: Ints) -> float:
-        """The squared error on a unit's rows after its children have fitted the residual."""
+    def _left_by(self, shares: Floats, rows: Ints, residual: Floats) -> float:
+        """The squared error on a unit's rows after its children have fitted a residual."""
         terms = self.data.terms[:, rows]
         terms[1:] -= terms[1:].mean(axis=1, keepdims=True)
-        design, residual = (shares[:, None] * terms).reshape(-1, len(rows)), self.residual[:, rows]
+        design = (shares[:, None] * terms).reshape(-1, len(rows))
         sums = moments(np.vstack([design, residual]), self.data.weights[rows][None])[0]
         left = residual - LeastSquares(len(design), 0.0).solve(sums) @ design
         return float((np.square(left) @ self.data.weights[rows]).sum())
 
-    def _is_structured(self, rows: Ints, validity: Floats, after: float) -> bool:
-        weights, residual = self.data.weights[rows], self.residual[:, rows]
-        added = (self.rules.n_children - 1) * self.data.n_terms
-        spare = weights.sum() - 2 * added
-        if (
-            spare > 0
-            and ((np.square(residual) @ weights).sum() - after) / added > _F_RATIO * after / spare
-        ):
-            return True
-        products = validity * residual * self.residual[:, self._neighbours[rows]]
-        # Many pairs of neighbours are mutual, and so appear twice.
-        return bool(
-            (
-                products.sum(axis=1) > _AGREEMENT * np.sqrt(1.5 * np.square(products).sum(axis=1))
-            ).any()
+    def _is_structured(self, rows: Ints, shares: Floats) -> bool:
+        """Whether a unit's residuals are more than noise. Large ones are clipped, so that neither
+        test hangs on one outlier."""
+        limit = 4 * np.median(np.abs(self.residual[:, rows]), axis=1, keepdims=True) + 1e-12
+        own, next_door = (
+            np.clip(self.residual[:, at], -limit, limit) / limit
+            for at in (rows, self._neighbours[rows])
         )
+        weights, added = self.data.weights[rows], (len(shares) - 1) * self.data.n_terms
+        after = self._left_by(shares, rows, own)
+        explained = (np.square(own) @ weights).sum() - after
+        if explained * (weights.sum() - added - self.data.n_terms) > _F_RATIO * added * after:
+            return True
+        # Many pairs of neighbours are mutual, and so appear twice.
+        errors = np.sqrt(1.6 * np.square(own * next_door).sum(axis=1))
+        return bool(((own * next_door).sum(axis=1) > _AGREEMENT * errors).any())
 
     @cached_property
     def _neighbours(self) -> Ints:
@@ -247,7 +284,7 @@ class AboveTolerance:
 
     def __call__(self) -> list[Proposal[tuple[int, ...]]]:
         network, losses, rules = self.network, self.network.losses(), self.network.rules
-        ranked = [node for node in worst_first(losses) if self.exact or losses[node] > 1]
+        ranked = [node for node in worst_first(losses) if self.exact or losses[node] > HEADROOM]
         room, chosen = self.limit - len(losses), list[Proposal[tuple[int, ...]]]()
         for node in ranked:
             if chosen and not self._joins(

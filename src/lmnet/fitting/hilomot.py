@@ -69,7 +69,7 @@ class GrowingTree:
         self.oblique, self.smoothness, self.adjustment = oblique, smoothness, adjustment
         n = len(data)
         self.fields = {0: Field(np.arange(n), np.ones(n), np.ones(n, dtype=bool))}
-        self.priors = {0: np.zeros((len(data.columns), len(data.columns)))}
+        self.priors: dict[int, Floats] = {0: np.zeros((len(data.columns), len(data.columns)))}
         self.leaves: dict[int, Leaf] = {}
         self.residual: Floats = np.zeros_like(data.y)  # of the blend: sum_i Phi_i (y - f_i)
         # How much each gate has been sharpened since its subtree was estimated.
@@ -171,7 +171,9 @@ class GrowingTree:
     def _adjust(self, adjustment: Adjustment) -> None:
         tree = self.partition.tree
         for _ in range(_MAX_REFRESHES):
-            centres = np.column_stack([self.leaves[node].centre for node in tree.leaves.tolist()])
+            centres: Floats = np.column_stack(
+                [self.leaves[node].centre for node in tree.leaves.tolist()]
+            )
             factors = adjustment.factors(self.partition, centres, self.within)
             self.partition = self.partition.with_gates(self.partition.gates * factors[:, None])
             self.drift *= factors

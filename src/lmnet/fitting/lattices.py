@@ -10,7 +10,7 @@ from lmnet.model.arrays import Floats, require
 from lmnet.model.lattice import Lattice, Layout
 from lmnet.model.limits import MAX_LATTICE_AXES, MAX_MOMENT_CELLS
 
-_FAINT = 1e-3  # a cell holds a row on which it has more than this share of an even validity
+_FAINT = 1e-12  # a validity below this is rounding
 _FINER = 1.35  # from one resolution that is tried to the next
 _ADVICE = (
     "lower the resolution, name fewer inputs in premise, or use a tree such as HilomotRegressor"
@@ -28,7 +28,7 @@ def lay_lattice(problem: Problem, resolution: int, layout: Layout) -> Lattice:
     held = []
     for _, data in problem.parts(empty.n_active):
         addresses, values = empty.corners(data.z)
-        held.append(np.unique(addresses[values > _FAINT / empty.n_active]))
+        held.append(np.unique(addresses[values > _FAINT]))
     return replace(empty, cells=np.unique(np.concatenate(held)))
 
 

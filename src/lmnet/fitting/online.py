@@ -2,16 +2,15 @@
 
 import numpy as np
 from msgspec.structs import replace
-from scipy.sparse import csc_array
+from scipy.sparse import csr_array
 
 from lmnet.fitting.calibration import leverages_of
 from lmnet.fitting.cover import extended
 from lmnet.fitting.data import Data, Problem, Rows
 from lmnet.fitting.estimation import extremes, member_of
 from lmnet.fitting.least_squares import LeastSquares, local_moments, with_borrowed
-from lmnet.model.arrays import Floats, Ints, chunks
-from lmnet.model.blending import entries
-from lmnet.model.compiler import kernel, reads, writes
+from lmnet.model.arrays import Floats, chunks
+from lmnet.model.blending import Validity
 from lmnet.model.gates import GateTree
 from lmnet.model.member import Member
 from lmnet.model.network import BareNetwork, Network
@@ -21,7 +20,7 @@ _CORRECTION_MODELS = 32
 _ROWS_PER_PARAMETER = 20  # of a correction, so that the noise which it picks up stays small
 _CORRECTION_ROWS = 4000
 _RAMP_WIDTH = 1.0  # standard deviations of the rows that it divides
-_FAINT = 1e-9  # a local model with less validity forgets nothing
+_FLOOR = 0.2  # the rows' worth of knowledge about its slopes that a local model never forgets
 
 
 def blank_correction(problem: Problem) -> Member:
@@ -74,25 +73,12 @@ def _learn(
     partition, own, centres = member.partition, member.moments.copy(), member.centres
     for rows in chunks(len(data), partition.n_active):
         validity, weights = partition.validity(data.z[:, rows]), data.weights[rows]
-        columns = np.ascontiguousarray(data.columns[:, rows])
-        arrived = (validity @ weights)[:, None]
-        shift = validity @ (X[rows] * weights[:, None]) - arrived * centres
-        centres = centres + shift / np.maximum(np.maximum(own[:, 0, :1], 0) + arrived, 1e-300)
-        if forgetting == 1:
-            own += local_moments(columns, validity, weights)
-            continue
-        total = with_borrowed(own, partition.tree, least_squares)
-        models, at, values = entries(csc_array(validity))
-        _forget_and_add(
-            own,
-            np.linalg.inv(least_squares.gram(total)),
-            least_squares.solve(total).copy(),
-            columns,
-            models.astype(np.int64),
-            at,
-            values * weights[at],
-            forgetting**data.n_terms,
-        )
+        if forgetting < 1:
+            coefficients = least_squares.solve(with_borrowed(own, partition.tree, least_squares))
+            validity = _forget(own, coefficients, validity, weights, forgetting)
+        own += local_moments(data.columns[:, rows], validity, weights)
+        shift = validity @ (X[rows] * weights[:, None]) - (validity @ weights)[:, None] * centres
+        centres = centres + shift / np.maximum(own[:, 0, :1], 1e-300)
     limits = member.limits
     if limits is not None:
         seen = extremes(partition, data.z, data.y)
@@ -101,47 +87,24 @@ def _learn(
     return replace(member, coefficients=coefficients, centres=centres, moments=own, limits=limits)
 
 
-@kernel(writes(3), writes(3), writes(3), reads(2), reads(1, "i8"), reads(1, "i8"), reads(1), "f8")
-def _forget_and_add(
-    moments: Floats,
-    inverses: Floats,
-    coefficients: Floats,
-    columns: Floats,
-    models: Ints,
-    rows: Ints,
-    weights: Floats,
-    keep: float,
-) -> None:
-    """Kulhavý's directional forgetting. Before a local model takes a row in, it drops a share of
-    what it knows about its output *at that row*, and of nothing else. So nothing winds up."""
-    n_outputs, n_terms = coefficients.shape[1:]
-    size = n_terms + n_outputs
-    gain, believed = np.empty(n_terms), np.empty(size)
-    for e in range(len(models)):
-        i, q, measured = models[e], weights[e], columns[:, rows[e]]
-        if q < _FAINT:
-            continue
-        spread = 0.0
-        for a in range(n_terms):
-            gain[a], believed[a] = 0.0, measured[a]
-            for b in range(n_terms):
-                gain[a] += inverses[i, a, b] * measured[b]
-            spread += gain[a] * measured[a]
-        kept = max(keep**q, 1e-6)
-        dropped = (1 - kept) / spread
-        divisor = kept + q * spread
-        for o in range(n_outputs):
-            believed[n_terms + o] = 0.0
-            for a in range(n_terms):
-                believed[n_terms + o] += coefficients[i, o, a] * measured[a]
-            for a in range(n_terms):
-                coefficients[i, o, a] += (
-                    q * gain[a] * (measured[n_terms + o] - believed[n_terms + o]) / divisor
-                )
-        for a in range(size):
-            for b in range(size):
-                moments[i, a, b] += (
-                    q * measured[a] * measured[b] - dropped * believed[a] * believed[b]
-                )
-                if a < n_terms and b < n_terms:
-                    inverses[i, a, b] -= (q - dropped) * gain[a] * gain[b] / divisor
+def _forget(
+    own: Floats, coefficients: Floats, validity: Validity, weights: Floats, forgetting: float
+) -> Validity:
+    """Age the moments in place, and give the validities aged by the rows that follow each.
+
+    A local model's clock runs only as it gets rows. Its moments decay towards a floor, not
+    towards zero, and in such a way that its coefficients stay put. So nothing winds up.
+    """
+    aged = csr_array(validity)
+    clock = np.append(0.0, np.cumsum(aged.data * weights[aged.indices]))
+    starts, ends = clock[aged.indptr[:-1]], clock[aged.indptr[1:]]
+    aged.data = aged.data * forgetting ** (np.repeat(ends, np.diff(aged.indptr)) - clock[1:])
+    active = np.flatnonzero(ends > starts)
+    n_terms = coefficients.shape[2]
+    floor = np.diag(_FLOOR * (np.arange(n_terms) > 0))
+    change = (1 - forgetting ** (ends - starts)[active, None, None]) * (
+        floor - own[active, :n_terms, :n_terms]
+    )
+    onto_columns = np.hstack([np.tile(np.eye(n_terms), (len(active), 1, 1)), coefficients[active]])
+    own[active] += onto_columns @ change @ onto_columns.mT
+    return aged

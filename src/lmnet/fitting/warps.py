@@ -13,7 +13,7 @@ _LEAST_ROWS = 25
 _SKEWED = 0.7  # only an input with more skewness than this,
 _HEAVY_TAILED = 6.0  # or more kurtosis than this, is considered
 _LEAST_LEVELS = 5
-_WIDTHS = np.array([3.0, 1.0, 0.3, 0.1, 0.03, 0.01])  # in typical distances from the origin
+_WIDTHS = np.array([3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 0.003])  # in typical distances from the origin
 _DEGREE = 4
 
 

@@ -35,7 +35,7 @@ class Band(Frozen, frozen=True):
     # and the chance that a new one is smaller.
     scores: Floats  # (outputs, levels)
     levels: Floats
-    n_scores: int
+    spare_rows: int  # the scores' degrees of freedom
 
     def __post_init__(self) -> None:
         self._freeze("variances", None, None)
@@ -46,7 +46,7 @@ class Band(Frozen, frozen=True):
         self._freeze("levels", None)
         self._freeze("scores", n_outputs, len(self.levels))
         require(
-            self.n_scores > 0 and len(self.levels) and self.levels[0] > 0 and self.levels[-1] < 1,
+            self.spare_rows > 0 and len(self.levels) and self.levels[0] > 0 and self.levels[-1] < 1,
             "'levels' should lie between 0 and 1",
         )
         require(
@@ -70,7 +70,5 @@ class Band(Frozen, frozen=True):
         if level <= self.levels[-1]:
             levels = np.append(0.0, self.levels)
             return np.array([np.interp(level, levels, np.append(0.0, own)) for own in self.scores])
-        wanted, known = stdtrit(
-            max(self.n_scores - 1, 1), (1 + np.array([level, self.levels[-1]])) / 2
-        )
+        wanted, known = stdtrit(self.spare_rows, (1 + np.array([level, self.levels[-1]])) / 2)
         return np.maximum(self.scores[:, -1] * (wanted / known), wanted)

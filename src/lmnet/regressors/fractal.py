@@ -36,7 +36,7 @@ _GROWTH_ROWS = 20_000
 _TEST_SHARE = 0.2
 _LEAST_TEST_ROWS = 10  # with fewer, all rows train and AICc judges
 # A wavy stretch gains nothing until it has been split several times, so growth must be patient.
-_JUDGE = Judge("aicc", "AICc", patience=20, share=1.0)
+_JUDGE = Judge("aicc", "AICc", patience=20, share=1.0, margin=0.01)
 
 
 class FractalRegressor(NetworkRegressor):
@@ -75,7 +75,7 @@ class FractalRegressor(NetworkRegressor):
         self,
         tolerance: ArrayLike | None = None,
         *,
-        min_size: float = 0.01,
+        min_size: float = 0.001,
         n_children: int = 2,
         select: Selection = "worst",
         axis: AxisRule = "gain",
@@ -160,9 +160,11 @@ class FractalRegressor(NetworkRegressor):
             history.table += more.table[1:]
         else:
             net.step()
+        member, freedom = estimator(net.partition, problem)
+        if self.estimation != "local" and (levelled := net.levelled(min_rows)) is not None:
+            member = replace(member, coefficients=levelled)
         history.chosen, history.statuses = net.partition.n_models, net.statuses(min_rows)
         history.stopped = _reason(history, sizes)
-        member, freedom = estimator(net.partition, problem)
         return self._fitted(problem, _with_worst_errors(member, problem), freedom), history
 
     def _tolerances(self, problem: Problem) -> Floats:
@@ -183,8 +185,8 @@ def _with_test_rows(problem: Problem) -> Problem:
         return problem
     return dataclasses.replace(
         problem,
-        rows=problem.rows.take(slice(count, None)),
-        validation=problem.rows.take(slice(count)),
+        rows=problem.rows.take(slice(-count)),
+        validation=problem.rows.take(slice(-count, None)),
     )
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from lmnet.model.arrays import Floats, Ints, require
-from lmnet.model.limits import MAX_MAGNITUDE
+from lmnet.model.limits import MAX_MAGNITUDE, MAX_WEIGHT
 
 Columns = Sequence[str | int] | str | int | None
 
@@ -47,9 +47,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     )
     require(weights.min() >= 0, f"sample_weight is negative in row {weights.argmin()}")
     require(weights.max() > 0, "every sample weight is zero, so there is nothing to fit")
-    require(
-        weights.max() < MAX_MAGNITUDE**0.5, f"sample_weight is too large in row {weights.argmax()}"
-    )
+    require(weights.max() < MAX_WEIGHT, f"sample_weight is too large in row {weights.argmax()}")
     return weights
 
 

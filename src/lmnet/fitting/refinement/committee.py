@@ -99,7 +99,7 @@ class Recipe:
     def _candidate(
         self, problem: Problem, rng: np.random.Generator, progress: Progress
     ) -> Candidate:
-        sizes, data = self._sizes(problem), problem.sample(_GROWTH_ROWS)
+        sizes, data = self._sizes(problem), problem.sample(_GROWTH_ROWS).rounded()
         start = Estimate.initial(data.n_outputs, data.n_terms, len(data.z))
         tree = RefinedTree(data, start, self.locality, self.robust, rng, progress.halted)
         choose = BestShare(
@@ -112,7 +112,7 @@ class Recipe:
         judge = _JUDGE._replace(margin=_JUDGE.margin + _LUCK / data.weights.sum())
         history, best = choose_size(grow(tree, choose), problem, sizes, judge, progress)
         is_sampled = len(data) < len(problem.rows.X)
-        data = problem.standardised(problem.rows) if is_sampled else data
+        data = problem.standardised(problem.rows).rounded() if is_sampled else data
         tree = RefinedTree(data, best.estimate, self.locality, self.robust, rng, progress.halted)
         if not progress.halted():
             polished = tree.polished()

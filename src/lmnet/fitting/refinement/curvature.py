@@ -88,7 +88,9 @@ class Factor:
     def inverse(self) -> "Factor":
         """L⁻¹, which is an arrow too."""
         lowers, corner = [_inverted(lower) for lower in self.lowers], _inverted(self.corner)
-        arms = [-corner @ (arm @ lower) for arm, lower in zip(self.arms, lowers, strict=True)]
+        arms: list[Floats] = [
+            -corner @ (arm @ lower) for arm, lower in zip(self.arms, lowers, strict=True)
+        ]
         return Factor(lowers, arms, corner)
 
     @cached_property

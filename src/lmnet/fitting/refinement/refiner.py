@@ -63,7 +63,7 @@ class Refiner:
     def _at(self, parameters: Floats) -> Point:
         cost, gradient = self.misfit(parameters)
         pull = self.precision * parameters
-        return Point(parameters, cost + 0.5 * pull @ parameters, gradient + pull)
+        return Point(parameters, cost + 0.5 * float(pull @ parameters), gradient + pull)
 
     def _follow_up(self, previous: Point, point: Point, factor: Factor) -> Point:
         """L-BFGS, with the damped Gauss-Newton matrix as its first guess."""
