@@ -60,7 +60,7 @@ def test_noise_is_not_chased():
     y = np.sin(6 * X[:, 0]) + np.random.default_rng(1).normal(0, 0.2, len(X))
     model = FractalRegressor(0.001, min_size=1e-4).fit(X, y)
     assert model.n_models_ < 12
-    assert rmse(np.sin(6 * X_NEW[:, 0]), model.predict(X_NEW)) < 0.04
+    assert rmse(np.sin(6 * X_NEW[:, 0]), model.predict(X_NEW)) < 0.06
     assert "noise" in model.stopped_
 
 

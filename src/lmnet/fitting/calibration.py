@@ -19,6 +19,7 @@ from lmnet.model.network import BareNetwork, Network
 
 CALIBRATION_ROWS = 6000
 _MAX_LEVERAGE = 0.99
+_JOINT_OPTIMISM = 1.3  # a joint fit's leverage is less even than the local one that stands for it
 _POOLED_ROWS = 5.0  # each local model's variance borrows this many rows from the common one
 _TREND_ROWS = 30.0  # the trend of the noise is believed from about this many rows an input
 _TREND_STEPS = 4
@@ -66,7 +67,8 @@ def _leverage(fit: Fit, local: Floats, n_rows: int) -> Floats:
     """The leverage of local estimation, raised in proportion for all further parameters."""
     own = max(local.mean() * n_rows, 1.0)
     searched = fit.network.members[0].partition.n_searched / len(fit.network.outputs)
-    return 1 - np.maximum(1 - local, 0) ** (((fit.freedom or own) + searched) / own)
+    freedom = own if fit.freedom is None else max(_JOINT_OPTIMISM * fit.freedom, own)
+    return 1 - np.maximum(1 - local, 0) ** ((freedom + searched) / own)
 
 
 def calibrate(fit: Fit, problem: Problem) -> tuple[Network, Suspects]:

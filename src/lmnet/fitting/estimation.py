@@ -83,7 +83,8 @@ class Estimator:
         if self.estimation != "local":
             share = _GLOBAL_ANCHOR if self.estimation == "global" else _HYBRID_ANCHOR
             anchors = self.least_squares.gram(total - own + share * own)
-            joint = JointFit(partition, problem, anchors, self.least_squares.ridge, limits)
+            typical = self.least_squares.gram(total) / np.maximum(total[:, :1, :1], 1.0)
+            joint = JointFit(partition, problem, anchors, typical, self.least_squares.ridge, limits)
             for first, end in self._groups(partition):
                 if free[first:end].any():
                     coefficients, freedom = joint.improve(coefficients, slice(first, end), free)

@@ -182,11 +182,10 @@ class GrowingFractal:
         rows, validity = self._field(node, search_rows(self.data.n_terms))
         weights = self.data.weights[rows]
         shares = {axis: validity * self._bumps(unit, axis, rows) for axis in axes}
-        # One side may be empty, since the rows need not fill the field. Two children must have rows.
+        # The rows need not fill the field, but two children must have enough of them.
         axes = [axis for axis in axes if np.sort((shares[axis] > 0) @ weights)[-2] >= min_rows]
-        if not axes or (validity > 0) @ weights < min_rows * (
-            p ** len(axes) / 2 if self.rules.axis == "all" else 1.5
-        ):
+        n_new = p ** len(axes) if self.rules.axis == "all" else 2
+        if not axes or validity @ weights < min_rows * n_new / 2:
             return LACKS_DATA
         residual = self.residual[:, rows]
         errors = np.array([self._left_by(shares[axis], rows, residual) for axis in axes])

@@ -1,9 +1,12 @@
 """Least squares on the error of the blend, for several local models at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sparse
+from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse.linalg import splu
 
 from lmnet.fitting.data import Problem
@@ -12,19 +15,27 @@ from lmnet.model.blending import Validity, active_outputs, entries, with_values
 from lmnet.model.limits import MAX_JOINT_ENTRIES, MAX_JOINT_PARAMETERS
 from lmnet.model.member import Partition, clipped, respond
 
-_DENSE_PARAMETERS = 400  # a smaller sparse system is faster as a dense one
+# A sparse system that is smaller or fuller than this is solved faster as a dense one.
+_DENSE_PARAMETERS, _DENSE_FILL = 300, 0.05
 _TRACE_PROBES = 24
 _CLIPPED_STEPS = 4
+_NOISE_ROWS = 0.3
 _JITTER = 1e-11
 
 
 @dataclass(frozen=True)
 class JointFit:
-    """`anchors` (models, terms, terms) penalise a change to each model, and include the `ridge`."""
+    """`anchors` (models, terms, terms) penalise a change to each model, and include the `ridge`.
+
+    Overlapping models can cancel on the rows and swing between them, all the more with noise. So
+    each is also held by a fraction of an average row of its own, `typical`, times the share of the
+    error that joint fitting leaves. On clean data that is nothing.
+    """
 
     partition: Partition
     problem: Problem
     anchors: Floats
+    typical: Floats
     ridge: float
     limits: Floats | None
 
@@ -61,9 +72,7 @@ class JointFit:
         n_free, n_outputs, n_terms = own[free].shape
         size = n_free * n_terms
         self._check_size(size)
-        anchor = sparse.bsr_array(
-            (self.anchors[group][free], np.arange(n_free), np.arange(n_free + 1))
-        )
+        anchor = _block_diagonal(self.anchors[group][free])
         pull = -self.ridge * (own[free] * (np.arange(n_terms) > 0)).mT.reshape(size, n_outputs)
         gram, error = anchor, 0.0
         for _, data in self.problem.parts(self.partition.n_active):
@@ -84,7 +93,10 @@ class JointFit:
             gram = gram + design @ design.T
             pull += design @ residual.T
             error += np.square(residual).sum()
-        change, freedom = _solve(gram, anchor, pull)
+        left = 1 - np.vdot(_solver(gram)(pull), pull) / (error + 1e-300)
+        extra = _NOISE_ROWS * min(max(left, 0.0), 1.0) * self.typical[group][free]
+        solve = _solver(gram + _block_diagonal(extra))
+        change, freedom = solve(pull), size - _anchored(solve, self.anchors[group][free] + extra)
         return change.reshape(n_free, n_terms, n_outputs).mT, freedom, error
 
     def _check_size(self, size: int) -> None:
@@ -96,6 +108,10 @@ class JointFit:
             f"{size:,} parameters are too many to estimate together; "
             "use estimation='local' or fewer local models",
         )
+
+
+def _block_diagonal(blocks: Floats) -> sparse.bsr_array:
+    return sparse.bsr_array((blocks, np.arange(len(blocks)), np.arange(len(blocks) + 1)))
 
 
 def _by_row(validity: Validity, factors: Floats) -> Validity:
@@ -116,19 +132,25 @@ def _design(validity: Validity, terms: Floats) -> Validity:
     return sparse.csc_array(columns, shape=(validity.shape[0] * n_terms, n_rows))
 
 
-def _solve(gram: Validity, anchor: sparse.bsr_array, pull: Floats) -> tuple[Floats, float]:
-    """The solution, and the parameters that the data rather than the anchor fix."""
-    size = len(pull)
+def _solver(gram: Validity) -> Callable[[Floats], Floats]:
     gram = gram + sparse.diags_array(_JITTER * gram.diagonal())
-    if not isinstance(gram, np.ndarray) and size <= _DENSE_PARAMETERS:
+    if not isinstance(gram, np.ndarray):
+        size = gram.shape[0]
+        if size > _DENSE_PARAMETERS and (
+            gram.nnz < _DENSE_FILL * size**2 or size > MAX_JOINT_PARAMETERS
+        ):
+            return splu(
+                gram.tocsc(),
+                "MMD_AT_PLUS_A",
+                diag_pivot_thresh=0.0,
+                options={"SymmetricMode": True},
+            ).solve
         gram = gram.toarray()
-    if isinstance(gram, np.ndarray):
-        solved = np.linalg.solve(gram, np.hstack([pull, anchor.toarray()]))
-        return solved[:, :-size], size - solved[:, -size:].trace()
-    factor = splu(
-        gram.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options={"SymmetricMode": True}
-    )
-    roots = np.linalg.cholesky(anchor.data)
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (*roots.shape[:2], _TRACE_PROBES))
-    probes = (roots @ signs).reshape(size, -1)  # Hutchinson's estimate of the trace
-    return factor.solve(pull), size - np.vdot(probes, factor.solve(probes)) / _TRACE_PROBES
+    return partial(lu_solve, lu_factor(gram, check_finite=False), check_finite=False)
+
+
+def _anchored(solve: Callable[[Floats], Floats], anchors: Floats) -> float:
+    """The parameters that the anchors fix, not the data: Hutchinson's estimate of `tr(G⁻¹ A)`."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (*anchors.shape[:2], _TRACE_PROBES))
+    probes = (np.linalg.cholesky(anchors) @ signs).reshape(-1, _TRACE_PROBES)
+    return float(np.vdot(probes, solve(probes))) / _TRACE_PROBES
