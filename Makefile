@@ -5,7 +5,7 @@ BIN = .venv/bin
 
 demo: .venv/ready
 	$(BIN)/python examples/pump.py build/pump.csv
-	$(BIN)/lmnet fit build/pump.csv --target power --method hilomot --n-models 6 --out build/pump.json >/dev/null
+	$(BIN)/lmnet fit build/pump.csv --target power --locality 0.3 --max-models 6 --out build/pump.json >/dev/null
 	$(BIN)/lmnet show build/pump.json
 
 test: .venv/ready

@@ -1,6 +1,10 @@
 import io
+import os
+import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +15,7 @@ from numpy.testing import assert_allclose
 import lmnet
 from kinds import surface
 from lmnet.cli.fit import Method
+from lmnet.fitting.progress import Progress
 from lmnet.regressors.catalogue import REGRESSORS
 
 X, y = surface(200)
@@ -103,3 +108,52 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "predict" in done.stdout
     assert "numpy" not in done.stderr
+
+
+def test_predict_adds_the_band_and_the_domain(run):
+    run(FIT)
+    X.assign(speed=X["speed"].mask(X.index == 1, 9000).mask(X.index == 2)).to_csv(
+        "new.csv", index=False
+    )
+    outcome = run("predict model.json new.csv --level 0.5")
+    result = pd.read_csv(io.StringIO(outcome.out))
+    assert list(result) == ["torque", "torque_lower", "torque_upper", "in_domain"]
+    assert result["in_domain"][:3].tolist() == [True, False, False]
+    assert "1 rows lie outside" in outcome.err
+    band = lmnet.load("model.json").predict_interval(X[3:], 0.5)
+    assert_allclose(result[["torque_lower", "torque_upper"]][3:].T, band)
+
+
+def test_options_reach_the_model(run):
+    assert (
+        run(
+            "fit bench.csv --target torque --n-members 2 --n-models 3 --locality 0.2 --premise LOAD"
+        ).status
+        == 0
+    )
+    model = lmnet.load("model.json")
+    assert (model.n_models_, model.locality, model.premise) == (6, 0.2, ["load"])
+    assert (
+        "--tolerance does not apply to --method auto"
+        in run("fit bench.csv --target torque --tolerance 1").err
+    )
+
+
+@pytest.mark.parametrize("members", ["1", "3"])
+def test_ctrl_c_saves_the_best_model_so_far(run, monkeypatch, members):
+    update = Progress.update
+
+    def update_then_interrupt(progress, message):
+        update(progress, message)
+        if message.startswith("3 local models") and first.acquire(blocking=False):
+            os.kill(os.getpid(), signal.SIGINT)
+            while not progress.halted():
+                time.sleep(0.01)
+
+    first = threading.Lock()
+    monkeypatch.setattr(Progress, "update", update_then_interrupt)
+    outcome = run("fit bench.csv --target torque --n-members", members)
+    assert outcome.status == 0
+    assert "it was interrupted" in outcome.out
+    assert lmnet.load("model.json").score(X, y) > 0.9
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

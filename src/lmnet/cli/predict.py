@@ -58,9 +58,7 @@ def predict(
     result = pd.DataFrame(columns, complete.index).reindex(table.index)
     result[name] = result[name].eq(True)
     if not inside.all():
-        note(
-            f"{len(X) - inside.sum():,} rows lie outside the training data; do not trust their predictions."
-        )
+        note(f"{len(X) - inside.sum():,} rows lie outside the training data; do not trust them.")
     content = to_csv(result)
     if out:
         write_atomically(out, content)

@@ -199,7 +199,7 @@ class GrowingFractal:
         return (self.rng.choice(axes, p=pull / pull.sum()),)
 
     def _centres(self, unit: Unit, axis: int) -> Floats:
-        """The field's two ends with the children's centres between them. The spacing is the radius."""
+        """The field's two ends, and between them the children's centres, a radius apart."""
         return np.linspace(unit.low[axis], unit.high[axis], self.rules.n_children + 2)
 
     def _bumps(self, unit: Unit, axis: int, rows: Ints) -> Floats:

@@ -128,7 +128,7 @@ class BestOfWorst(Generic[Cut]):
 
 @dataclass(frozen=True)
 class BestShare(Generic[Cut]):
-    """Chooses a round of splits: the `share` of leaves that gain most, up to `limit` local models."""
+    """Chooses the `share` of leaves whose splits gain most, up to `limit` local models."""
 
     network: Growing[Cut, Step]
     share: float

@@ -40,7 +40,7 @@ class JointFit:
     limits: Floats | None
 
     def improve(self, coefficients: Floats, group: slice, free: Flags) -> tuple[Floats, float]:
-        """Fit the free models of a group to the rows where the group is valid, as if it stood alone.
+        """Fit the free models of a group to the rows where it is valid, as if it stood alone.
 
         Gives the coefficients of all models, and the effective parameters of this fit.
         """

@@ -30,7 +30,7 @@ def nearest(points: Floats, centres: Floats, radii: Floats | None = None) -> tup
 
 
 def _spread_out(points: Floats, count: int) -> Floats:
-    """First centres: half where rows are dense, and half one by one on the row farthest from all."""
+    """First centres: half where rows are dense, and half each on the row farthest from all."""
     candidates = points[:, : 8 * count]
     distinct = np.sort(np.unique(candidates, axis=1, return_index=True)[1])
     chosen = distinct[: (count + 1) // 2].tolist()

@@ -41,8 +41,9 @@ def obstacle(problem: Problem, resolution: int, varies: Floats) -> str:
     affordable = MAX_MOMENT_CELLS // (problem.features.basis.n_terms + len(problem.outputs)) ** 2
     if cells > affordable or resolution**n_varying >= 2**62:
         return (
-            f"a lattice of {resolution:,} units along {n_varying} inputs is too large for memory: its "
-            f"rows could fill {cells:,} of {float(resolution) ** n_varying:.3g} cells, and the limit is {affordable:,}"
+            f"a lattice of {resolution:,} units along {n_varying} inputs is too large: "
+            f"the rows could fill {cells:,} of {float(resolution) ** n_varying:.3g} cells, "
+            f"and memory allows {affordable:,}"
         )
     return ""
 

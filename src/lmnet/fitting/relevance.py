@@ -11,7 +11,7 @@ _VALUES = 20_000  # with many inputs, fewer rows are enough
 
 def relevance(network: BareNetwork, problem: Problem) -> dict[str, list[float]]:
     """The RMS change of the standardised outputs when an input's values are shuffled among the
-    rows: everywhere, in the premise only, and in the local models only. Each as shares of its sum."""
+    rows: everywhere, in the premise only, and in the local models only. Each as shares."""
     features = network.features
     X = problem.rows.X[: min(_ROWS, _VALUES // len(network.inputs))]
     z, terms = features.evaluate(X)

@@ -81,7 +81,8 @@ def choose_size(
         elif not sizes.exact and step.mse.max() <= EXACT:
             history.stopped = "the fit is exact"
         elif size >= history.chosen + max(judge.patience, judge.share * history.chosen):
-            history.stopped = f"larger networks did not improve {'the validation error' if validation else judge.name}"
+            measure = "the validation error" if validation else judge.name
+            history.stopped = f"larger networks did not improve {measure}"
         elif reason := progress.halted():
             history.stopped = reason
         else:

@@ -15,7 +15,7 @@ def leverage_at(leverages: Floats, validity: Validity, terms: Floats) -> Floats:
 
 
 def trend_terms(u: Floats, domain: Domain) -> Floats:
-    """`[1, v, v²]`, where v is u held within the domain's box and within three standard deviations."""
+    """`[1, v, v²]`, where v is u held within the domain's box and three standard deviations."""
     v = np.clip(u, np.maximum(domain.low, -3)[:, None], np.minimum(domain.high, 3)[:, None])
     return np.vstack([np.ones(u.shape[1]), v, np.square(v)])
 

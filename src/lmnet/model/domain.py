@@ -47,7 +47,7 @@ class Domain(Frozen, frozen=True):
         return ball_quadrics(self.centres, self.radii)
 
     def remoteness(self, u: Floats) -> Floats:
-        """(rows,): the distance to the nearest ball's centre in its radii, so above 1 outside all."""
+        """(rows,): the distance to the nearest ball's centre in its radii; above 1 outside all."""
         return np.sqrt(np.maximum((self._quadrics @ lifted(self.whitener @ u)).min(axis=0), 0.0))
 
     def contains(self, u: Floats) -> Flags:

@@ -30,5 +30,5 @@ class Warp(Frozen, frozen=True):
         )
 
     def slope(self, u: Floats) -> Floats:
-        """The derivatives (columns, rows) of the warped inputs, at inputs that are not yet warped."""
+        """The derivatives (columns, rows) of the warped inputs, at u before warping."""
         return (1 / (np.hypot(u[self.columns].T - self.origin, self.width) * self.scaling.scale)).T

@@ -1,17 +1,14 @@
-"""What every regressor shares: checking the data, and using the fitted network."""
+"""Fitting, as far as it is the same for every regressor."""
 
 import dataclasses
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, Literal, Self, overload
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from lmnet.fitting.calibration import Fit, calibrate
@@ -22,56 +19,30 @@ from lmnet.fitting.progress import Progress
 from lmnet.fitting.relevance import relevance
 from lmnet.fitting.size import History, Sizes
 from lmnet.fitting.threads import serial_blas
-from lmnet.model.arrays import Flags, Floats, require
+from lmnet.model.arrays import require
 from lmnet.model.bases import Basis, Polynomial, UserBasis
 from lmnet.model.features import Features, Signals
 from lmnet.model.limits import MAX_MOMENT_CELLS
-from lmnet.model.member import Member, Partition
-from lmnet.model.network import BareNetwork, Network
+from lmnet.model.member import Member
+from lmnet.model.network import BareNetwork
 from lmnet.regressors import tables
 from lmnet.regressors.assessment import assess
+from lmnet.regressors.fitted import FittedNetwork
 from lmnet.regressors.measurements import Measurements, paired
-from lmnet.regressors.options import OPTIONS, Allowed, check_options
-from lmnet.regressors.reactivation import find_reactivation
-from lmnet.regressors.record import Assessment, Record, Suspect, history_columns, listed
-from lmnet.regressors.rules import rule_table
-from lmnet.regressors.summary import Text, summarise
-from lmnet.regressors.tables import Columns, Table
+from lmnet.regressors.options import OPTIONS, Allowed, CommonOptions, check_options
+from lmnet.regressors.record import Assessment, Record, history_columns, listed
+from lmnet.regressors.tables import Table
 
 
-class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
-    """A scikit-learn regressor whose fitted state is one `Network`.
+class NetworkRegressor(
+    FittedNetwork, CommonOptions, MultiOutputMixin, RegressorMixin, BaseEstimator, ABC
+):
+    """A scikit-learn regressor. A subclass says only how it finds its network."""
 
-    Attributes
-    ----------
-    network_ : Network
-        The frozen model, which files, plots and exports consume.
-    n_models_ : int
-        The number of local models.
-    history_ : DataFrame
-        One row for each size that the fit passed through.
-    stopped_ : str
-        Why the network is no larger.
-    relevance_ : DataFrame
-        Each input's share of the model's sensitivity: in `total`, as `premise` and as `consequent`.
-    suspects_ : DataFrame
-        Training measurements that the other rows contradict, worst first.
-    """
-
-    title: ClassVar[str]
     _options: ClassVar[dict[str, Allowed]] = OPTIONS
-    _advice: ClassVar[str] = "use HilomotRegressor"  # for local models that can be read
+    # For the classes that lack these options.
     time_limit: float | None = None
     ridge: float = 0.0
-    degree: int
-    basis: Callable[[Floats], Any] | None
-    premise: Columns
-    consequent: Columns
-    random_state: Any
-    verbose: bool
-    network_: Network
-    record_: Record
-    _partitions: dict[int, Partition]
 
     @abstractmethod
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]: ...
@@ -120,7 +91,8 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
             wanted = getattr(self, "n_models", None)
             if wanted and history.chosen < wanted and not progress.halted():
                 warnings.warn(
-                    f"the rows can be divided among only {history.chosen} of the {wanted} local models asked for",
+                    f"the rows can be divided among only {history.chosen} of the {wanted} "
+                    "local models asked for",
                     stacklevel=2,
                 )
             progress.update(f"chose {fit.network.n_models} local models; {history.stopped}")
@@ -155,67 +127,6 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         self.record_ = replace(self.record_, assessment=None)
         return self
 
-    @overload
-    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
-    @overload
-    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
-
-    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """The outputs: (rows,) if y had one dimension, else (rows, outputs).
-
-        With `return_std`, also the standard deviation of a new measurement, noise included.
-        """
-        values = self._inputs(X)
-        mean = self._shaped(self.network_.predict(values))
-        return (mean, self._shaped(self.network_.std(values))) if return_std else mean
-
-    def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[Floats, Floats]:
-        """The lower and upper ends of an interval that holds a new measurement with chance `level`."""
-        check_options({"level": level})
-        values = self._inputs(X)
-        mean = self.network_.predict(values)
-        reach = self.network_.std(values) * self.network_.band.multiples(level)
-        return self._shaped(mean - reach), self._shaped(mean + reach)
-
-    def in_domain(self, X: ArrayLike) -> Flags:
-        """For each row, whether there was training data there. Holes count, as well as edges."""
-        values = self._inputs(X)
-        return self.network_.in_domain(values)
-
-    def validity(self, X: ArrayLike) -> Floats:
-        """Each local model's share of each row, (rows, `n_models_`). Rows sum to one."""
-        values = self._inputs(X)
-        return self.network_.validity(values)
-
-    def gradient(self, X: ArrayLike) -> Floats:
-        """The true slopes, with the validities' derivatives included.
-
-        The shape is (rows, inputs), or (rows, outputs, inputs) if y had two dimensions.
-        """
-        values = self._inputs(X)
-        return self._shaped(self.network_.gradient(values))
-
-    def rules(self) -> pd.DataFrame:
-        """One row for each local model, in the user's names and units. It prints as IF-THEN."""
-        self._require_fitted()
-        return rule_table(self.network_, self.record_.statuses)
-
-    def reactivation(self, margin: float = 0.25, rise: float = 0.1) -> pd.DataFrame:
-        """The local models whose validity falls away from the centre and then rises again.
-
-        The search reaches `margin` ranges beyond the data, and reports a `rise` of at least that
-        much: one row a local model, with its validity at the dip and at the second peak, and
-        where that lies.
-        """
-        self._require_fitted()
-        check_options({"margin": margin, "rise": rise})
-        return find_reactivation(self.network_, margin, rise)
-
-    def summary(self) -> Text:
-        """The model in a few lines of text."""
-        self._require_fitted()
-        return summarise(self.title, self.network_, self.record_, self._advice)
-
     def assess(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Assessment:
@@ -230,9 +141,6 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         )
         self.record_ = replace(self.record_, assessment=assessment)
         return assessment
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "network_" in self.__dict__
 
     def _check_options(self) -> None:
         check_options(self.get_params(deep=False), self._options)
@@ -259,54 +167,6 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator, ABC):
         self._adopt(network, record)
         self._partitions = history.partitions
         return self
-
-    def _adopt(self, network: Network, record: Record) -> Self:
-        """Become the fitted model. Nothing before this changes the estimator."""
-        self.relevance_ = pd.DataFrame(
-            record.relevance, pd.Index(network.inputs.names, name="input")
-        )
-        self.suspects_ = pd.DataFrame(
-            map(astuple, record.suspects), columns=list(Suspect.__struct_fields__)
-        )
-        self.network_, self.record_ = network, record
-        self._partitions = {}
-        self.n_models_, self.stopped_ = network.n_models, record.stopped
-        self.history_ = pd.DataFrame(record.history, dtype=float).astype({"n_models": int})
-        self.n_features_in_ = len(network.inputs)
-        self.__dict__.pop("feature_names_in_", None)
-        if record.is_named:
-            self.feature_names_in_ = np.array(network.inputs.names, dtype=object)
-        return self
-
-    def _require_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
-
-    def _inputs(self, X: Any) -> Floats:
-        """Checked inputs for a fitted model. A plain float array takes the short way."""
-        self._require_fitted()
-        if (
-            type(X) is np.ndarray
-            and X.dtype == np.float64
-            and X.shape[1:] == (self.n_features_in_,)
-            and X.flags.aligned
-            and np.isfinite(X).all()
-        ):
-            return X
-        return self._read_inputs(X).values
-
-    def _read_inputs(self, X: Any) -> Table:
-        table = tables.read_inputs(X, self.network_.inputs.names if self.record_.is_named else None)
-        require(
-            len(table.names) == self.n_features_in_,
-            f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
-            f"{self.n_features_in_} features as input",
-        )
-        return table
-
-    def _shaped(self, result: Floats) -> Floats:
-        """Drop the outputs' axis, which is the second, if y had none."""
-        return result[:, 0] if self.record_.is_flat else result
 
     def _like_training(self, X: Any, y: Any, sample_weight: Any) -> Measurements:
         return Measurements.of(*self._tables_like_training(X, y), sample_weight, self.random_state)

@@ -1,8 +1,8 @@
 """Networks whose Gaussians come from clustering."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.clusters import Clustering, cluster
@@ -10,9 +10,7 @@ from lmnet.fitting.data import Problem
 from lmnet.fitting.estimation import Estimation, Estimator
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import History, Judge, Sizes, choose_size
-from lmnet.model.arrays import Floats
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.tables import Columns
 
 _CLUSTER_ROWS = 3000  # or 30 for each cluster
 _SCORE_ROWS = 50_000
@@ -20,6 +18,7 @@ _MORE = 1.4  # from one number of clusters that is tried to the next
 _JUDGE = Judge("aicc", "AICc", patience=4, share=0.9)
 
 
+@dataclass(repr=False, eq=False)
 class ClusterRegressor(NetworkRegressor):
     """Flat normalised Gaussians on clusters. They can rise again far from their centres, which
     `reactivation` finds.
@@ -35,34 +34,13 @@ class ClusterRegressor(NetworkRegressor):
 
     title = "Cluster network"
 
-    def __init__(
-        self,
-        n_models: int | None = None,
-        *,
-        clustering: Clustering = "gustafson-kessel",
-        max_models: int = 60,
-        degree: int = 1,
-        basis: Callable[[Floats], Any] | None = None,
-        premise: Columns = None,
-        consequent: Columns = None,
-        estimation: Estimation = "local",
-        ridge: float = 0.0,
-        smoothness: float = 1.0,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_models = n_models
-        self.clustering = clustering
-        self.max_models = max_models
-        self.degree = degree
-        self.basis = basis
-        self.premise = premise
-        self.consequent = consequent
-        self.estimation = estimation
-        self.ridge = ridge
-        self.smoothness = smoothness
-        self.random_state = random_state
-        self.verbose = verbose
+    n_models: int | None = None
+    _: KW_ONLY
+    clustering: Clustering = "gustafson-kessel"
+    max_models: int = 60
+    estimation: Estimation = "local"
+    ridge: float = 0.0
+    smoothness: float = 1.0
 
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
         estimator = Estimator(self._least_squares(problem), self.estimation)

@@ -43,7 +43,8 @@ def warps(features: Features) -> Warps:
     widths = warp.width * scaling.scale[warp.columns]
     origins = warp.origin * scaling.scale[warp.columns] + scaling.offset[warp.columns]
     definitions = [
-        f"warp({name}) = asinh(({name} {'-' if origin >= 0 else '+'} {abs(round(origin / width, 9) * width):.6g}) / {width:.6g})"
+        f"warp({name}) = asinh(({name} {'-' if origin >= 0 else '+'} "
+        f"{abs(round(origin / width, 9) * width):.6g}) / {width:.6g})"
         for name, origin, width in zip(names, origins, widths, strict=True)
     ]
     return Warps(definitions, columns("origin", names, origins) | columns("width", names, widths))

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,6 @@ from lmnet.model.arrays import Floats, require
 from lmnet.model.blending import mix
 from lmnet.model.member import Member
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.tables import Columns
 
 _USUAL_TOLERANCE = 0.02  # of each target's range
 _GROWTH_ROWS = 20_000
@@ -39,6 +38,7 @@ _LEAST_TEST_ROWS = 10  # with fewer, all rows train and AICc judges
 _JUDGE = Judge("aicc", "AICc", patience=20, share=1.0, margin=0.01)
 
 
+@dataclass(repr=False, eq=False)
 class FractalRegressor(NetworkRegressor):
     """Compact cos² units. One whose error exceeds the tolerance grows children inside its field.
 
@@ -71,42 +71,17 @@ class FractalRegressor(NetworkRegressor):
 
     title = "Fractal net"
 
-    def __init__(
-        self,
-        tolerance: ArrayLike | None = None,
-        *,
-        min_size: float = 0.001,
-        n_children: int = 2,
-        select: Selection = "worst",
-        axis: AxisRule = "gain",
-        hard_limits: bool = False,
-        n_models: int | None = None,
-        max_models: int = 200,
-        degree: int = 1,
-        basis: Callable[[Floats], Any] | None = None,
-        premise: Columns = None,
-        consequent: Columns = None,
-        estimation: Estimation = "global",
-        ridge: float = 0.0,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.tolerance = tolerance
-        self.min_size = min_size
-        self.n_children = n_children
-        self.select = select
-        self.axis = axis
-        self.hard_limits = hard_limits
-        self.n_models = n_models
-        self.max_models = max_models
-        self.degree = degree
-        self.basis = basis
-        self.premise = premise
-        self.consequent = consequent
-        self.estimation = estimation
-        self.ridge = ridge
-        self.random_state = random_state
-        self.verbose = verbose
+    tolerance: ArrayLike | None = None
+    _: KW_ONLY
+    min_size: float = 0.001
+    n_children: int = 2
+    select: Selection = "worst"
+    axis: AxisRule = "gain"
+    hard_limits: bool = False
+    n_models: int | None = None
+    max_models: int = 200
+    estimation: Estimation = "global"
+    ridge: float = 0.0
 
     def predict_band(self, X: ArrayLike) -> tuple[Floats, Floats]:
         """The paper's band, as lower and upper ends: each unit's worst negative and positive

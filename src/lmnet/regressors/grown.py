@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -31,12 +32,15 @@ Shape = TypeVar("Shape", GateTree, Gaussians)
 _GROWTH_ROWS = 100_000
 
 
+@dataclass(repr=False, eq=False)
 class GrownRegressor(NetworkRegressor, Generic[Shape]):
-    n_models: int | None
-    max_models: int
-    estimation: Estimation
-    ridge: float
-    warm_start: bool
+    n_models: int | None = None
+    _: KW_ONLY
+    max_models: int = 100
+    estimation: Estimation = "local"
+    ridge: float = 0.0
+    smoothness: float = 1.0
+    warm_start: bool = False
 
     @abstractmethod
     def _root(self, data: Data) -> Shape:

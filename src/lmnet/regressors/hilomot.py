@@ -1,19 +1,17 @@
 """HILOMOT: the hierarchical local model tree."""
 
-from collections.abc import Callable
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 from lmnet.fitting.data import Data, Problem
-from lmnet.fitting.estimation import Estimation
 from lmnet.fitting.hilomot import GrowingTree
 from lmnet.fitting.least_squares import LeastSquares
 from lmnet.fitting.smoothness import Adjustment
-from lmnet.model.arrays import Floats
 from lmnet.model.gates import GateTree
 from lmnet.regressors.grown import GrownRegressor
-from lmnet.regressors.tables import Columns
 
 
+@dataclass(repr=False, eq=False)
 class HilomotRegressor(GrownRegressor[GateTree]):
     """A tree of sigmoid gates on optimised planes, whose local models can be read one by one.
 
@@ -55,40 +53,10 @@ class HilomotRegressor(GrownRegressor[GateTree]):
     title = "HILOMOT"
     _advice = "fit with local estimation and a higher min_activation"
 
-    def __init__(
-        self,
-        n_models: int | None = None,
-        *,
-        max_models: int = 100,
-        degree: int = 1,
-        basis: Callable[[Floats], Any] | None = None,
-        premise: Columns = None,
-        consequent: Columns = None,
-        estimation: Estimation = "local",
-        ridge: float = 0.0,
-        oblique: bool = True,
-        smoothness: float = 1.0,
-        min_activation: float | None = 0.95,
-        sharpening: Literal["softest", "uniform"] = "softest",
-        warm_start: bool = False,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.n_models = n_models
-        self.max_models = max_models
-        self.degree = degree
-        self.basis = basis
-        self.premise = premise
-        self.consequent = consequent
-        self.estimation = estimation
-        self.ridge = ridge
-        self.oblique = oblique
-        self.smoothness = smoothness
-        self.min_activation = min_activation
-        self.sharpening = sharpening
-        self.warm_start = warm_start
-        self.random_state = random_state
-        self.verbose = verbose
+    _: KW_ONLY
+    oblique: bool = True
+    min_activation: float | None = 0.95
+    sharpening: Literal["softest", "uniform"] = "softest"
 
     def _adjustment(self) -> Adjustment | None:
         return Adjustment(self.min_activation, self.sharpening) if self.min_activation else None

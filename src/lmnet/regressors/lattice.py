@@ -1,7 +1,7 @@
 """The fractal paper's regular net."""
 
 import dataclasses
-from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from lmnet.fitting.calibration import Fit
@@ -10,15 +10,14 @@ from lmnet.fitting.estimation import Estimation, Estimator
 from lmnet.fitting.lattices import finer_lattices, lay_lattice
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import History, Judge, Sizes, choose_size
-from lmnet.model.arrays import Floats
 from lmnet.model.lattice import Layout
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.tables import Columns
 
 _SEARCH_ROWS = 100_000
 _JUDGE = Judge("aicc", "AICc", patience=10, share=2.0)
 
 
+@dataclass(repr=False, eq=False)
 class LatticeRegressor(NetworkRegressor):
     """Regular cos² units, recalled by address: the time of a prediction does not depend on how
     many there are. It suits up to about four premise inputs.
@@ -35,30 +34,11 @@ class LatticeRegressor(NetworkRegressor):
 
     title = "Lattice"
 
-    def __init__(
-        self,
-        resolution: int | None = None,
-        *,
-        layout: Layout = "grid",
-        degree: int = 1,
-        basis: Callable[[Floats], Any] | None = None,
-        premise: Columns = None,
-        consequent: Columns = None,
-        estimation: Estimation = "local",
-        ridge: float = 0.0,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.resolution = resolution
-        self.layout = layout
-        self.degree = degree
-        self.basis = basis
-        self.premise = premise
-        self.consequent = consequent
-        self.estimation = estimation
-        self.ridge = ridge
-        self.random_state = random_state
-        self.verbose = verbose
+    resolution: int | None = None
+    _: KW_ONLY
+    layout: Layout = "grid"
+    estimation: Estimation = "local"
+    ridge: float = 0.0
 
     @property
     def resolution_(self) -> int:

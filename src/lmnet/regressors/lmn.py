@@ -1,8 +1,6 @@
 """The default model: an oblique tree, refined for accuracy."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
 
 import joblib
 import msgspec.structs
@@ -14,12 +12,11 @@ from lmnet.fitting.progress import Progress
 from lmnet.fitting.refinement.committee import Recipe
 from lmnet.fitting.size import History
 from lmnet.fitting.warps import choose_warp
-from lmnet.model.arrays import Floats
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.regressors.options import OPTIONS
-from lmnet.regressors.tables import Columns
 
 
+@dataclass(repr=False, eq=False)
 class LMNRegressor(NetworkRegressor):
     """A tree whose gates and local models are fitted together. There is nothing to tune: size,
     regularisation and the weight of each input are learned from the training rows.
@@ -51,38 +48,15 @@ class LMNRegressor(NetworkRegressor):
     _advice = "fit with locality=0.3"
     _options = OPTIONS | {"max_models": OPTIONS["max_models"].or_none()}
 
-    def __init__(
-        self,
-        n_models: int | None = None,
-        *,
-        max_models: int | None = None,
-        n_members: int = 1,
-        locality: float = 0.0,
-        time_limit: float | None = None,
-        robust: bool = True,
-        warp: bool = True,
-        degree: int = 1,
-        basis: Callable[[Floats], Any] | None = None,
-        premise: Columns = None,
-        consequent: Columns = None,
-        random_state: Any = 0,
-        n_jobs: int | None = -1,
-        verbose: bool = False,
-    ) -> None:
-        self.n_models = n_models
-        self.max_models = max_models
-        self.n_members = n_members
-        self.locality = locality
-        self.time_limit = time_limit
-        self.robust = robust
-        self.warp = warp
-        self.degree = degree
-        self.basis = basis
-        self.premise = premise
-        self.consequent = consequent
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    n_models: int | None = None
+    _: KW_ONLY
+    max_models: int | None = None
+    n_members: int = 1
+    locality: float = 0.0
+    time_limit: float | None = None
+    robust: bool = True
+    warp: bool = True
+    n_jobs: int | None = -1
 
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
         if self.robust:

@@ -2,12 +2,27 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from lmnet.model.arrays import Floats
 from lmnet.model.limits import MAX_CHILDREN, MAX_DEGREE, MAX_MEMBERS, MAX_MODELS
+from lmnet.regressors.tables import Columns
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class CommonOptions:
+    """The options of every regressor. `HilomotRegressor` describes them."""
+
+    degree: int = 1
+    basis: Callable[[Floats], Any] | None = None
+    premise: Columns = None
+    consequent: Columns = None
+    random_state: Any = 0
+    verbose: bool = False
 
 
 class Allowed(NamedTuple):

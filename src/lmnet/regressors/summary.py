@@ -77,7 +77,8 @@ def _errors(assessment: Assessment, outputs: Signals) -> list[str]:
         explained = f", R² {1 - (rmse / spread) ** 2:.4f}" if spread > 0 else ""
         lines.append(
             f"  {name}: RMSE {rmse:.4g}{suffix}{explained} (a linear model: "
-            f"{assessment.linear_rmse[o]:.4g}{suffix}); {assessment.coverage[o]:.0%} inside the 90% band"
+            f"{assessment.linear_rmse[o]:.4g}{suffix}); "
+            f"{assessment.coverage[o]:.0%} inside the 90% band"
         )
     return lines
 

@@ -91,7 +91,7 @@ class Recipe:
         affordable = MAX_JOINT_PARAMETERS // (per_model * math.sqrt(len(problem.outputs)))
         require(
             (self.n_models or 1) <= max(affordable, 1),
-            f"with these inputs and outputs, at most {affordable:.0f} local models can be refined together",
+            f"with these inputs and outputs, the limit is {affordable:.0f} local models",
         )
         usual = min(max(_PARAMETERS // per_model, 3), _MODELS)
         return Sizes(self.n_models, max(int(min(self.max_models or usual, affordable)), 1))

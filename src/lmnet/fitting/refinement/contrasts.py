@@ -18,7 +18,7 @@ from lmnet.model.tree import Tree
 
 @dataclass(frozen=True)
 class Contrasts:
-    """The layout of the vector `[models (outputs, 1 + splits, terms), gates (splits, 1 + axes)]`."""
+    """The layout of `[models (outputs, 1 + splits, terms), gates (splits, 1 + axes)]`."""
 
     tree: Tree
     n_outputs: int

@@ -64,7 +64,7 @@ class Curvature:
 
 @dataclass(frozen=True)
 class Factor:
-    """A lower triangular arrow L. With the prior on its diagonal, `(L Lᵀ)⁻¹` is the posterior covariance."""
+    """A lower triangular arrow L. With the prior added, `(L Lᵀ)⁻¹` is the posterior covariance."""
 
     lowers: list[Floats]
     arms: list[Floats]

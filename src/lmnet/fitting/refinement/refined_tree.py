@@ -35,7 +35,7 @@ class RefinedStep(Step):
 
 
 class RefinedTree:
-    """`locality` weighs the local models' own errors; `robust` screens the rows for gross errors."""
+    """`locality` weighs the local models' own errors; `robust` screens for gross errors."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Where a refined network splits next. Refinement moves each gate later, so a rough start will do."""
+"""Where a refined network splits next. Each gate is refined later, so a rough start will do."""
 
 from typing import NamedTuple
 
@@ -70,7 +70,7 @@ def _stiffened(gram: Floats, precision: Floats) -> Floats:
 def _directions(
     z: Floats, share: Floats, pull: Floats, precision: Floats, rng: np.random.Generator
 ) -> Floats:
-    """Normals (candidates, axes): axes, the residual's strongest bends, and draws from the prior."""
+    """Normals (candidates, axes): axes, the residual's main bends, and draws from the prior."""
     relevance = np.sqrt(precision.min() / precision)
     scaled = z * relevance[:, None]
     spread, *bends = moments(scaled, np.vstack([share, pull]))

@@ -21,7 +21,7 @@ _VANISHING = 1e-9  # smaller factors become zero, before float32 products turn s
 
 @dataclass(frozen=True)
 class StaticMisfit:
-    """`sum w [(y - blend)² + locality * sum_i Phi_i (y - f_i)²] / 2`, with weights (outputs, rows)."""
+    """`sum w [(y - blend)² + locality * sum_i Phi_i (y - f_i)²] / 2`; w is (outputs, rows)."""
 
     layout: Contrasts
     data: Data
@@ -141,7 +141,7 @@ def _precision_for(noise: float) -> type:
 
 
 def _outer(factors: Floats, columns: Floats, anchors: Floats, out: Floats) -> None:
-    """`out[k, j] = factors[k] * (columns[j] - anchors[k, j])` for each row, with k and j flattened."""
+    """`out[k, j] = factors[k] * (columns[j] - anchors[k, j])` in each row; k, j flattened."""
     table = out.reshape(*anchors.shape, columns.shape[1])
     np.subtract(columns.astype(out.dtype), anchors.astype(out.dtype)[..., None], out=table)
     table *= np.where(np.abs(factors) > _VANISHING, factors, 0.0).astype(out.dtype)[:, None]

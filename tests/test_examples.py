@@ -1,0 +1,27 @@
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+import lmnet
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def run(script, argument, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [script, str(argument)])
+    runpy.run_path(str(EXAMPLES / script), run_name="__main__")
+
+
+@pytest.mark.parametrize(
+    ("script", "n_figures"), [("smoothness_paper.py", 4), ("fractal_paper.py", 2)]
+)
+def test_a_papers_figures_are_drawn(script, n_figures, tmp_path, monkeypatch):
+    run(script, tmp_path, monkeypatch)
+    assert len(list(tmp_path.glob("*.png"))) == n_figures
+
+
+def test_the_pump_bench_writes_a_table_with_units(tmp_path, monkeypatch):
+    run("pump.py", tmp_path / "pump.csv", monkeypatch)
+    assert lmnet.read_table(tmp_path / "pump.csv").attrs["units"]["power"] == "kW"
