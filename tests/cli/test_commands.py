@@ -119,7 +119,7 @@ def test_predict_adds_the_band_and_the_domain(run):
     result = pd.read_csv(io.StringIO(outcome.out))
     assert list(result) == ["torque", "torque_lower", "torque_upper", "in_domain"]
     assert result["in_domain"][:3].tolist() == [True, False, False]
-    assert "1 rows lie outside" in outcome.err
+    assert "outside the training data: 1" in outcome.err
     band = lmnet.load("model.json").predict_interval(X[3:], 0.5)
     assert_allclose(result[["torque_lower", "torque_upper"]][3:].T, band)
 
@@ -145,7 +145,7 @@ def test_ctrl_c_saves_the_best_model_so_far(run, monkeypatch, members):
 
     def update_then_interrupt(progress, message):
         update(progress, message)
-        if message.startswith("3 local models") and first.acquire(blocking=False):
+        if message.startswith("size 3") and first.acquire(blocking=False):
             os.kill(os.getpid(), signal.SIGINT)
             while not progress.halted():
                 time.sleep(0.01)
@@ -157,3 +157,10 @@ def test_ctrl_c_saves_the_best_model_so_far(run, monkeypatch, members):
     assert "it was interrupted" in outcome.out
     assert lmnet.load("model.json").score(X, y) > 0.9
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_blank_line_in_a_single_column_is_a_row(run):
+    run(FIT, "--input", "load")
+    Path("new.csv").write_text("load\n0.1\n\n0.3\n")
+    result = pd.read_csv(io.StringIO(run("predict model.json new.csv --out -").out))
+    assert result["torque"].isna().tolist() == [False, True, False]

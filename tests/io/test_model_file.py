@@ -87,7 +87,7 @@ def test_a_users_basis_is_passed_again(path):
     loaded = lmnet.load(path, basis=roots)
     assert_array_equal(loaded.predict(X), model.predict(X))
     assert loaded.basis is roots
-    with pytest.raises(ValueError, match=r"load\(path, basis=roots\)"):
+    with pytest.raises(ValueError, match=r"'roots'.*load\(path, basis="):
         lmnet.load(path)
     with pytest.raises(ValueError, match="does not compute what 'roots' did"):
         lmnet.load(path, basis=np.square)

@@ -160,7 +160,7 @@ def test_progress_is_on_request(regressor, capsys):
     regressor(3).fit(X, y)
     assert capsys.readouterr() == ("", "")
     regressor(3, verbose=True).fit(X, y)
-    assert "3 local models" in capsys.readouterr().err
+    assert "size 3" in capsys.readouterr().err
 
 
 def test_assessment_is_of_unseen_rows(regressor):

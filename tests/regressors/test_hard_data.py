@@ -119,3 +119,36 @@ def test_a_failed_fit_keeps_the_model(regressor):
     with pytest.raises(ValueError, match="negative in row 0"):
         model.fit(X[["load"]], y, -np.ones(len(X)))
     assert_allclose(model.predict(X), before)
+
+
+def test_a_rounded_copy_of_an_input_changes_nothing(regressor):
+    plain = regressor().fit(X, y)
+    model = regressor().fit(X.assign(fixed=1.0, fahrenheit=(1.8 * X["T [K]"] - 459.67).round(2)), y)
+    assert_allclose(model.predict(X.assign(fixed=1.0, fahrenheit=0.0)), plain.predict(X), rtol=1e-6)
+    assert "Not used" in model.summary()
+
+
+def test_a_small_difference_that_matters_is_kept(regressor):
+    pressures = np.column_stack([X["speed"], X["speed"] - X["load"]])
+    assert regressor().fit(pressures, X["load"] ** 2).score(pressures, X["load"] ** 2) > 0.9
+
+
+def test_large_weights_are_no_licence_to_overfit(regressor):
+    heavy = regressor().fit(X, y, np.full(len(X), 2500.0))
+    assert heavy.n_models_ == regressor().fit(X, y).n_models_
+
+
+def test_the_grossest_error_is_a_suspect(regressor):
+    worst = regressor().fit(X, y.mask(y.index == 99, 1e5)).suspects_.iloc[0]
+    assert (worst["row"], worst["column"], worst["measured"]) == (99, "torque", 1e5)
+
+
+def test_other_names_and_units_are_refused(regressor):
+    measured = X.copy()
+    measured.attrs["units"] = {"speed": "rpm"}
+    model = regressor().fit(measured, y)
+    with pytest.raises(ValueError, match="column 'torque' is not in y"):
+        model.partial_fit(X, y.rename("pressure"))
+    measured.attrs["units"] = {"speed": "rad/s"}
+    with pytest.raises(ValueError, match="'speed' is in rad/s, but the model has it in rpm"):
+        model.predict(measured)

@@ -80,3 +80,8 @@ def test_rules_read_as_if_then():
     assert second[1].startswith("  IF   speed > 1")
     assert first[2].startswith("  THEN `Eng.Torque` = 14")
     assert "always" in str(HilomotRegressor(1).fit(X, y).rules())
+
+
+def test_rules_keep_the_digits_that_a_large_offset_needs():
+    seconds = 1.7e9 + 100 * U
+    assert "x0 < 17000000" in str(HilomotRegressor(2).fit(seconds, np.abs(U[:, 0] - 0.5)).rules())

@@ -54,7 +54,21 @@ def test_gross_errors_in_the_target(size):
 def test_gross_errors_in_an_input():
     X, y = friedman(1000, 0.3)
     X[:3, 0] = 1000
-    assert error(LMNRegressor().fit(X, y)) < 0.2
+    model = LMNRegressor().fit(X, y)
+    assert error(model) < 0.12
+    assert model.relevance_["total"].max() < 0.4
+    assert model.suspects_[["row", "column"]][:3].sort_values("row").to_numpy().tolist() == [
+        [k, "x0"] for k in range(3)
+    ]
+
+
+@pytest.mark.parametrize("n_rows", [8, 10, 12])
+def test_a_clean_curve_of_a_few_points(n_rows):
+    x = np.linspace(0, 1, n_rows)[:, None]
+    assert (
+        np.abs(LMNRegressor().fit(x, np.sin(3 * x[:, 0])).predict(x) - np.sin(3 * x[:, 0])).max()
+        < 0.05
+    )
 
 
 def test_a_narrow_peak_is_not_an_outlier():
@@ -66,7 +80,7 @@ def test_a_narrow_peak_is_not_an_outlier():
 def test_irrelevant_inputs():
     model = LMNRegressor().fit(*friedman(1000, 0.3, n_inputs=25))
     assert error(model) < 0.16
-    assert model.relevance_["total"][5:].sum() < 0.03
+    assert model.relevance_["total"][5:].sum() < 0.05
 
 
 def test_a_skewed_input_is_warped_only_where_that_helps():

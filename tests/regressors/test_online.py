@@ -101,3 +101,38 @@ def test_a_bad_batch_changes_nothing():
     with pytest.raises(ValueError, match="forgetting should be"):
         model.partial_fit(X, y, forgetting=0)
     assert model.network_ is network
+
+
+@pytest.mark.parametrize("regressor", CLASSES)
+def test_learning_row_by_row_from_nothing(regressor, tmp_path):
+    X, model = np.random.default_rng(0).random((800, 2)), regressor()
+    for n in range(300):
+        model.partial_fit(X[n : n + 1], hills(X)[n : n + 1])
+        if n == 70:
+            lmnet.save(model, tmp_path / "model.json")
+            model = lmnet.load(tmp_path / "model.json")
+    assert model.score(X[300:], hills(X[300:])) > 0.95
+    assert model.in_domain(X[300:]).mean() > 0.95
+    assert model.record_.pending == []
+
+
+def test_an_update_to_a_small_refined_model_is_local_and_robust():
+    rng = np.random.default_rng(0)
+    X, corner = rng.random((100, 2)), 0.2 * rng.random((10_000, 2))
+    model = lmnet.LMNRegressor().fit(X, hills(X))
+    before = model.predict(1 - corner)
+    assert (
+        np.abs(model.partial_fit(corner, hills(corner) + 1).predict(1 - corner) - before).max()
+        < 0.01
+    )
+    assert np.abs(model.partial_fit([[0.9, 0.9]], 999.0).predict(1 - corner) - before).max() < 0.5
+
+
+@pytest.mark.parametrize("regressor", CLASSES)
+def test_bands_follow_the_updates(regressor):
+    rng = np.random.default_rng(0)
+    X = rng.random((6000, 2))
+    y = hills(X) + rng.normal(0, np.where(np.arange(6000) < 1000, 0.02, 0.2))
+    model = regressor().fit(X[:1000], y[:1000]).partial_fit(X[1000:5000], y[1000:5000])
+    lower, upper = model.predict_interval(X[5000:])
+    assert np.mean((lower < y[5000:]) & (y[5000:] < upper)) > 0.7

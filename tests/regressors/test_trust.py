@@ -105,3 +105,16 @@ def test_suspects_past_the_calibration_sample():
     y = X[:, 0] + np.random.default_rng(1).normal(0, 0.01, 30_000)
     y[::3000] += 0.1
     assert sorted(LINEAR.fit(X, y).suspects_["row"]) == list(range(0, 30_000, 3000))
+
+
+def test_the_gaps_of_a_replicated_grid_are_no_holes():
+    grid = np.array(np.meshgrid(*[np.linspace(0, 1, 7)] * 3)).reshape(3, -1).T.repeat(5, axis=0)
+    model = LINEAR.fit(grid, np.random.default_rng(0).normal(grid.sum(axis=1)))
+    assert model.in_domain(np.random.default_rng(1).random((1000, 3))).mean() > 0.95
+
+
+def test_jittered_replicates_are_held_out_together():
+    rng = np.random.default_rng(0)
+    X = rng.normal(rng.random((30, 2)).repeat(10, axis=0), 1e-3)
+    y = rng.normal(size=30).repeat(10)
+    assert lmnet.HilomotRegressor(25).fit(X, y).assess(X, y).rmse[0] > 0.8 * y.std()

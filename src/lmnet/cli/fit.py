@@ -57,7 +57,7 @@ def fit(
         float | None, Option(metavar="X", help="0.3 gives rules that can be read (auto).")
     ] = None,
     time_limit: Annotated[
-        float | None, Option(metavar="SECONDS", help="For all fitting (auto).")
+        float | None, Option(metavar="SECONDS", min=0, help="For all fitting (auto).")
     ] = None,
     tolerance: Annotated[
         float | None, Option(metavar="X", help="The largest error wanted (fractal).")
@@ -145,9 +145,13 @@ def _training_rows(
     """The complete rows of the inputs and of the targets."""
     if not inputs:
         others = frame.drop(columns=files.numbers(frame, targets, path).columns)
-        inputs = [name for name in others.columns if others[name].dtype.kind == "f"]
+        inputs = [
+            name
+            for name in others.columns
+            if others[name].dtype.kind == "f" and others[name].count()
+        ]
         if text := [f"'{name}'" for name in others if name not in inputs]:
-            note(f"Left out columns that hold text: {', '.join(text)}.")
+            note(f"Left out columns that hold text or nothing: {', '.join(text)}.")
         if not inputs:
             raise ValueError(
                 f"{path.name} has no numeric column beside the targets, to serve as an input"

@@ -31,16 +31,21 @@ def predict(
 
     from lmnet.io.atomic import write_atomically
     from lmnet.io.csv_file import to_csv
+    from lmnet.regressors.tables import check_units
 
+    out = None if out == Path("-") else out
     if out:
         files.check_writable(out, model_file, data)
     model = lmnet.load(model_file)
     network = model.network_
     frame = files.read(data, separator, decimal, encoding, missing)
+    if frame.shape[1] == 1:  # there a blank line is an empty cell
+        frame = frame.reindex(range(frame.index[0], frame.index[-1] + 1))
     table = files.numbers(frame, list(network.inputs.names), data).reset_index(drop=True)
     complete = table.dropna()
     if len(complete) < len(table):
-        note(f"{len(table) - len(complete):,} rows lack an input, so their predictions are empty.")
+        note(f"Rows that lack an input, and so a prediction: {len(table) - len(complete):,}.")
+    check_units(complete, network.inputs)
     X, names = complete.to_numpy(), list(network.outputs.names)
     answers = [model.predict(X), *model.predict_interval(X, level)]
     mean, lower, upper = (answer.reshape(len(X), len(names)).T for answer in answers)
@@ -58,7 +63,7 @@ def predict(
     result = pd.DataFrame(columns, complete.index).reindex(table.index)
     result[name] = result[name].eq(True)
     if not inside.all():
-        note(f"{len(X) - inside.sum():,} rows lie outside the training data; do not trust them.")
+        note(f"Rows outside the training data: {len(X) - inside.sum():,}. Do not trust them.")
     content = to_csv(result)
     if out:
         write_atomically(out, content)

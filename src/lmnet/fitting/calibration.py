@@ -1,16 +1,15 @@
 """Bands, domain and suspect rows for any network, from residuals that were not fitted."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
 from lmnet.fitting.cover import find_domain
 from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.least_squares import LeastSquares, moments, with_borrowed
 from lmnet.fitting.outliers import OutlierScreen
-from lmnet.model.arrays import Floats, Ints, chunks
+from lmnet.fitting.suspects import Suspects, find_suspects
+from lmnet.model.arrays import Floats, chunks
 from lmnet.model.band import Band, leverage_at, trend_terms
 from lmnet.model.blending import Validity
 from lmnet.model.domain import Domain
@@ -24,8 +23,6 @@ _POOLED_ROWS = 5.0  # each local model's variance borrows this many rows from th
 _TREND_ROWS = 30.0  # the trend of the noise is believed from about this many rows an input
 _TREND_STEPS = 4
 _LEVELS = 100
-_FALSE_ALARM = 0.01  # the chance that clean, normal noise yields any suspect row
-_LEAST_SUSPECT = 4.0  # standard deviations
 
 
 @dataclass(frozen=True)
@@ -37,18 +34,10 @@ class Fit:
     jointly, from their effective parameters for an output: their `freedom`.
     """
 
+    problem: Problem
     network: BareNetwork
     leverage: Floats | None = None
     freedom: float | None = None
-
-
-class Suspects(NamedTuple):
-    """Measurements that the rest of the data contradict."""
-
-    rows: Ints  # of the problem
-    outputs: Ints
-    residuals: Floats  # in the user's units
-    scores: Floats  # in standard deviations
 
 
 def unfitted(residual: Floats, leverage: Floats) -> Floats:
@@ -71,8 +60,8 @@ def _leverage(fit: Fit, local: Floats, n_rows: int) -> Floats:
     return 1 - np.maximum(1 - local, 0) ** ((freedom + searched) / own)
 
 
-def calibrate(fit: Fit, problem: Problem) -> tuple[Network, Suspects]:
-    bare, features = fit.network, fit.network.features
+def calibrate(fit: Fit) -> tuple[Network, Suspects]:
+    problem, bare, features = fit.problem, fit.network, fit.network.features
     count = CALIBRATION_ROWS if fit.leverage is None else fit.leverage.shape[1]
     data, u = problem.sample(count), features.standardise(problem.rows.X[:count])
     low, high = features.standardise(
@@ -101,7 +90,7 @@ def calibrate(fit: Fit, problem: Problem) -> tuple[Network, Suspects]:
     spare = max(round(len(data) * (1 - leverage.mean())), 1)
     band = _band(residual, data, u, validity, leverages, reach, domain, spare)
     network = Network(features, problem.outputs, bare.members, bare.correction, domain, band)
-    return network, _suspects(network, problem, residual)
+    return network, find_suspects(network, problem, residual)
 
 
 def _by_chunks(leverages: Floats, validity: Validity, terms: Floats) -> Floats:
@@ -169,22 +158,3 @@ def _log_trend(squares: Floats, terms: Floats, weights: Floats) -> Floats:
         ratios /= ratios @ weights / weights.sum()
         slopes += np.linalg.solve(gram, centred @ (weights * (ratios - 1)) - ridge * slopes)
     return np.append(-slopes @ centre[1:], slopes)
-
-
-def _suspects(network: Network, problem: Problem, first_residuals: Floats) -> Suspects:
-    """Rows past the calibration sample are judged by their plain residuals: among so many rows,
-    each has little leverage."""
-    X, Y, _ = problem.rows
-    scale, count = problem.outputs.scaling.scale, first_residuals.shape[1]
-    residuals = np.vstack([first_residuals.T * scale, Y[count:] - network.predict(X[count:])])
-    limit = max(-ndtri(_FALSE_ALARM / (2 * residuals.size)), _LEAST_SUSPECT)
-    # Standard deviations cost more than predictions, so only large residuals get one.
-    least = np.maximum(
-        limit * np.quantile(np.abs(residuals[:count]), 0.25, axis=0) * 2, 1e-9 * scale
-    )
-    candidates = np.flatnonzero((np.abs(residuals) > least).any(axis=1))
-    scores = residuals[candidates] / network.std(X[candidates])
-    rows, outputs = np.nonzero((np.abs(scores) > limit) & (np.abs(residuals[candidates]) > least))
-    return Suspects(
-        candidates[rows], outputs, residuals[candidates[rows], outputs], scores[rows, outputs]
-    )

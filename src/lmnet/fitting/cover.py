@@ -11,6 +11,7 @@ import scipy.ndimage
 from lmnet.fitting.kmeans import kmeans, nearest
 from lmnet.model.arrays import Floats, Ints
 from lmnet.model.domain import MAX_MAP_CELLS, Domain, cells_of
+from lmnet.model.limits import MAX_INPUTS
 
 _MISS = 0.005  # the share of new rows that each test may reject
 _LEAST_MARGIN = 0.02  # of an input's range
@@ -23,11 +24,16 @@ _POOLED_ROWS = 6.0  # each ball's radius borrows this many rows from the common 
 _STRETCH = 1.5  # a ball grows by up to this factor to take in a training row; lone rows stay out
 _THINNEST = 1e-4  # the least variance of a whitened direction
 _MAP_INPUTS = range(3, 25)  # with two inputs the balls are sharp; with many the maps are too many
+_GRID_LEVELS = 60  # an input with fewer is taken as set in steps, and the gaps between as no holes
+_FINGERPRINT = np.random.default_rng(0).random(MAX_INPUTS)
 _MAP_CELLS = (MAX_MAP_CELLS, 22, 16, 12, 9)
 
 
 def find_domain(u: Floats, low: Floats, high: Floats) -> Domain:
     """For a random sample u (inputs, rows) of the training rows, and the extremes of them all."""
+    u = u[
+        :, np.sort(np.unique((_FINGERPRINT[: len(u), None] * u).sum(axis=0), return_index=True)[1])
+    ]  # replicates count once
     margins = _margins(u, high - low)
     low, high = low - margins[0], high + margins[1]
     return Domain(low, high, *_balls(u[:, :_BALL_ROWS]), *_maps(u, low, high))
@@ -104,9 +110,12 @@ def _balls(u: Floats) -> tuple[Floats, Floats, Floats]:
 
 def _maps(u: Floats, low: Floats, high: Floats) -> tuple[Ints, Ints]:
     """The finest maps on which nearly every row has another in its own or a touching cell."""
-    pairs = np.array(
-        list(itertools.combinations(range(len(u)), 2)) if len(u) in _MAP_INPUTS else []
-    )
+    free = [
+        j
+        for j, own in enumerate(u)
+        if len(u) in _MAP_INPUTS and len(np.unique(own)) >= _GRID_LEVELS
+    ]
+    pairs = np.array(list(itertools.combinations(free, 2)))
     for n_cells in _MAP_CELLS if len(pairs) else ():
         cells = cells_of(u, low, high, n_cells)
         places = [cells[a] * n_cells + cells[b] for a, b in pairs]

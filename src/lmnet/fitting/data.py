@@ -1,7 +1,7 @@
 """Training rows, as the user gave them and as the fitting code works on them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from lmnet.model.arrays import Floats, Ints, chunks
 from lmnet.model.features import Features, Signals
+
+_HANDFUL = 40
 
 
 class Rows(NamedTuple):
@@ -113,6 +115,7 @@ class Problem:
     features: Features
     outputs: Signals
     validation: Rows | None = None
+    wild_inputs: tuple[tuple[int, int], ...] = ()  # rows and columns that were set aside
 
     def standardised(self, rows: Rows) -> Data:
         return Data.of(rows, self.features, self.outputs)
@@ -120,6 +123,16 @@ class Problem:
     def sample(self, count: int) -> Data:
         """A random sample of the rows; all of them if they are few enough."""
         return self.standardised(self.rows.take(slice(count)))
+
+    def for_search(self, count: int) -> "Problem":
+        """A random sample on which to judge structure.
+
+        Repeats of a row share its noise, so they are no evidence for a larger network. Only a
+        handful of distinct rows count as more than they are.
+        """
+        X, Y, weights = self.rows.take(slice(count))
+        worth = min(max(len(X), _HANDFUL) / weights.sum(), 1.0)
+        return replace(self, rows=Rows(X, Y, weights * worth))
 
     def premise_extent(self) -> Floats:
         """(2, axes): the least and greatest premise."""

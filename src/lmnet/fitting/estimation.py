@@ -62,6 +62,11 @@ def extremes(partition: Partition, z: Floats, values: Floats) -> Floats:
     return result
 
 
+def widened(ranges: Floats, others: Floats) -> Floats:
+    """The ranges (2, ...) that hold both."""
+    return np.array([np.minimum(ranges[0], others[0]), np.maximum(ranges[1], others[1])])
+
+
 @dataclass(frozen=True)
 class Estimator:
     """`hard_limits` clips each local model to the range of the targets in its support.

@@ -53,7 +53,8 @@ class Step:
         )
 
 
-AnyStep = TypeVar("AnyStep", bound=Step, covariant=True)
+AnyStep = TypeVar("AnyStep", bound=Step)
+Stage = TypeVar("Stage", covariant=True)  # what a growing network reports after each round
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Proposal(Generic[Cut]):
     cut: Cut
 
 
-class Growing(Protocol[Cut, AnyStep]):
+class Growing(Protocol[Cut, Stage]):
     """A network that can be split. Leaves are known by their node in the tree."""
 
     def losses(self) -> dict[int, float]:
@@ -76,12 +77,12 @@ class Growing(Protocol[Cut, AnyStep]):
 
     def split(self, proposals: list[Proposal[Cut]]) -> None: ...
 
-    def step(self) -> AnyStep: ...
+    def step(self) -> Stage: ...
 
 
 def grow(
-    network: Growing[Cut, AnyStep], choose: Callable[[], list[Proposal[Cut]]]
-) -> Iterator[AnyStep]:
+    network: Growing[Cut, Stage], choose: Callable[[], list[Proposal[Cut]]]
+) -> Iterator[Stage]:
     """Yield the network as it is, and again after each round of splits, while any are chosen."""
     yield network.step()
     while proposals := choose():
@@ -106,7 +107,7 @@ class BestOfWorst(Generic[Cut]):
     A leaf's rows barely change when others split, so each leaf is searched only once.
     """
 
-    def __init__(self, network: Growing[Cut, Step], min_rows: float) -> None:
+    def __init__(self, network: Growing[Cut, object], min_rows: float) -> None:
         self._network, self._min_rows = network, min_rows
         self._searched: dict[int, Proposal[Cut] | None] = {}
 
@@ -130,7 +131,7 @@ class BestOfWorst(Generic[Cut]):
 class BestShare(Generic[Cut]):
     """Chooses the `share` of leaves whose splits gain most, up to `limit` local models."""
 
-    network: Growing[Cut, Step]
+    network: Growing[Cut, object]
     share: float
     limit: int
     min_rows: float

@@ -1,5 +1,7 @@
 """Recursive local least squares, on the moments that a network keeps."""
 
+import dataclasses
+
 import numpy as np
 from msgspec.structs import replace
 from scipy.sparse import csr_array
@@ -7,19 +9,22 @@ from scipy.sparse import csr_array
 from lmnet.fitting.calibration import leverages_of
 from lmnet.fitting.cover import extended
 from lmnet.fitting.data import Data, Problem, Rows
-from lmnet.fitting.estimation import extremes, member_of
+from lmnet.fitting.estimation import extremes, member_of, widened
 from lmnet.fitting.least_squares import LeastSquares, local_moments, with_borrowed
 from lmnet.model.arrays import Floats, chunks
+from lmnet.model.band import trend_terms
 from lmnet.model.blending import Validity
 from lmnet.model.gates import GateTree
 from lmnet.model.member import Member
 from lmnet.model.network import BareNetwork, Network
 from lmnet.model.tree import children
 
-_CORRECTION_MODELS = 32
+_CORRECTION_MODELS = 12, 32  # fewer would not keep an update local
 _ROWS_PER_PARAMETER = 20  # of a correction, so that the noise which it picks up stays small
 _CORRECTION_ROWS = 4000
 _RAMP_WIDTH = 1.0  # standard deviations of the rows that it divides
+_FARTHEST = 3.0  # standard deviations of the target; a larger error counts as this large
+_NOISE_ROWS = 200  # the rows that a local variance remembers
 _FLOOR = 0.2  # the rows' worth of knowledge about its slopes that a local model never forgets
 
 
@@ -31,7 +36,9 @@ def blank_correction(problem: Problem) -> Member:
     """
     sample = Problem(problem.rows.take(slice(_CORRECTION_ROWS)), problem.features, problem.outputs)
     data = sample.sample(_CORRECTION_ROWS)
-    count = min(len(problem.rows.X) // (_ROWS_PER_PARAMETER * data.n_terms), _CORRECTION_MODELS)
+    count = np.clip(
+        len(problem.rows.X) // (_ROWS_PER_PARAMETER * data.n_terms), *_CORRECTION_MODELS
+    )
     partition, waiting = GateTree.root(len(data.z), "ramp"), [(0, data.z)]
     while waiting and partition.n_models < count:
         node, z = waiting.pop(0)
@@ -52,19 +59,62 @@ def blank_correction(problem: Problem) -> Member:
     return replace(member, moments=moments)
 
 
-def update(network: Network, rows: Rows, least_squares: LeastSquares, forgetting: float) -> Network:
-    """The network after some more rows. Partition, scaling and noise levels stay as they are."""
-    data = Data.of(rows, network.features, network.outputs)
-    domain = extended(network.domain, network.features.standardise(rows.X))
+def update(
+    network: Network, rows: Rows, least_squares: LeastSquares, forgetting: float, robust: bool
+) -> Network:
+    """The network after some more rows. Partition and scaling stay as they are."""
+    data, u = Data.of(rows, network.features, network.outputs), network.features.standardise(rows.X)
+    if robust:  # one row cannot be told from a real shift, so its pull is only bounded
+        sizes = np.abs(_residual(network, data)).max(axis=0)
+        data = dataclasses.replace(
+            data, weights=data.weights * _FARTHEST / np.maximum(sizes, _FARTHEST)
+        )
     if network.correction:
-        members = BareNetwork(network.features, network.outputs, network.members, None)
-        for part in chunks(len(data), network.n_models):
-            data.y[:, part] -= members.respond(data.z[:, part], data.terms[:, part])
-        correction = _learn(network.correction, rows.X, data, least_squares, forgetting)
-        return replace(network, correction=correction, domain=domain)
-    member = _learn(network.members[0], rows.X, data, least_squares, forgetting)
-    band = replace(network.band, leverages=leverages_of(member))
-    return replace(network, members=(member,), domain=domain, band=band)
+        left = data.take(np.arange(len(data)))
+        left.y[:] = _residual(
+            BareNetwork(network.features, network.outputs, network.members, None), data
+        )
+        network = replace(
+            network, correction=_learn(network.correction, rows.X, left, least_squares, forgetting)
+        )
+    else:
+        member = _learn(network.members[0], rows.X, data, least_squares, forgetting)
+        network = replace(
+            network, members=(member,), band=replace(network.band, leverages=leverages_of(member))
+        )
+    network = replace(network, domain=extended(network.domain, u))
+    return _with_errors(network, data, u, _residual(network, data))
+
+
+def _residual(network: BareNetwork, data: Data) -> Floats:
+    parts = chunks(len(data), network.members[0].partition.n_active)
+    return data.y - np.hstack(
+        [network.respond(data.z[:, rows], data.terms[:, rows]) for rows in parts]
+    )
+
+
+def _with_errors(network: Network, data: Data, u: Floats, residual: Floats) -> Network:
+    """Let the local variances, and a fractal net's worst errors, follow the new residuals."""
+    band, (first, *others) = network.band, network.members
+    squares = np.minimum(residual**2, _FARTHEST**2) / np.exp(
+        band.trend @ trend_terms(u, network.domain)
+    )
+    counted = (np.vstack([data.terms[0], squares]) * data.weights).T
+    sums = np.asarray(
+        sum(
+            network.shares(data.z[:, rows]) @ counted[rows]
+            for rows in chunks(len(data), network.n_models)
+        )
+    )
+    memory = np.concatenate([m.weight * np.clip(m.mass, 1, _NOISE_ROWS) for m in network.members])[
+        :, None
+    ]
+    band = replace(band, variances=(memory * band.variances + sums[:, 1:]) / (memory + sums[:, :1]))
+    if first.worst is not None:
+        first = replace(
+            first, worst=widened(first.worst, extremes(first.partition, data.z, residual))
+        )
+    return replace(network, members=(first, *others), band=band)
 
 
 def _learn(
@@ -81,8 +131,7 @@ def _learn(
         centres = centres + shift / np.maximum(own[:, 0, :1], 1e-300)
     limits = member.limits
     if limits is not None:
-        seen = extremes(partition, data.z, data.y)
-        limits = np.array([np.minimum(limits[0], seen[0]), np.maximum(limits[1], seen[1])])
+        limits = widened(limits, extremes(partition, data.z, data.y))
     coefficients = least_squares.solve(with_borrowed(own, partition.tree, least_squares))
     return replace(member, coefficients=coefficients, centres=centres, moments=own, limits=limits)
 

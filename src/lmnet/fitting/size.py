@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.growth import EXACT, AnyStep, Step
 from lmnet.fitting.progress import Progress
 from lmnet.model.member import Partition, respond
+
 
 
 class Sizes(NamedTuple):
@@ -73,7 +74,7 @@ def choose_size(
             score, entry["validation_rmse"] = np.log(max(mse, EXACT)), unit * np.sqrt(mse)
         history.table.append(entry)
         history.partitions[size] = step.partition
-        progress.update(f"{size} local models, training RMSE {entry['rmse']:.4g}")
+        progress.update(f"size {size}, training RMSE {entry['rmse']:.4g}")
         if score < least - judge.margin or sizes.exact:
             least, best, history.chosen = score, step, size
         if size >= sizes.limit:

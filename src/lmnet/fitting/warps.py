@@ -3,13 +3,13 @@
 import numpy as np
 
 from lmnet.fitting.data import Problem
-from lmnet.fitting.outliers import OutlierScreen
+from lmnet.fitting.outliers import OutlierScreen, fences
 from lmnet.model.arrays import Floats
 from lmnet.model.scaling import Scaling
 from lmnet.model.warp import Warp
 
 _ROWS = 4000
-_LEAST_ROWS = 25
+_LEAST_ROWS = 20  # and two more for each input
 _SKEWED = 0.7  # only an input with more skewness than this,
 _HEAVY_TAILED = 6.0  # or more kurtosis than this, is considered
 _LEAST_LEVELS = 5
@@ -24,12 +24,14 @@ def choose_warp(problem: Problem) -> Warp | None:
     So an output that is linear in a skewed input stays linear.
     """
     data = problem.sample(_ROWS)
-    if len(data) < max(_LEAST_ROWS, 2 * len(problem.features.inputs)):
+    if len(data) < _LEAST_ROWS + 2 * len(problem.features.inputs):
         return None
     u = problem.features.standardise(problem.rows.X[:_ROWS])
-    centred = data.y - np.median(data.y, axis=1, keepdims=True)
-    screen = OutlierScreen(data)
-    roots = np.sqrt(data.weights * screen.trust(centred).min(axis=0) * (screen.nearness == 1))
+    low, high = fences(u.T)
+    is_sound = ~OutlierScreen(data).gross_targets().any(axis=0) & (
+        (low <= u.T) & (high >= u.T)
+    ).all(axis=1)
+    roots = np.sqrt(data.weights * is_sound)
     warped, chosen = u.copy(), {}
     for j in sorted({*problem.features.premise, *problem.features.consequent}):
         candidates = _candidates(u[j])
@@ -78,4 +80,4 @@ def _bic(curve: Floats, y: Floats, roots: Floats, others: Floats, projector: Flo
     total = np.square(targets).sum(axis=1, keepdims=True)
     left = np.maximum(total - np.cumsum(np.square(targets @ powers), axis=1), 1e-12 * len(curve))
     penalty = np.log(len(curve)) * np.arange(_DEGREE) * len(y)
-    return float((len(curve) * np.log(left).sum(axis=0) + penalty).min())
+    return float(((len(curve) - len(others) - _DEGREE) * np.log(left).sum(axis=0) + penalty).min())

@@ -77,7 +77,7 @@ def load(path: str | os.PathLike[str], basis: Callable[[Floats], Any] | None = N
     except _BasisNeededError as error:
         raise ValueError(
             f"{path} uses the basis function '{error}', and a file holds no code; "
-            f"pass it in Python, as lmnet.load(path, basis={error})"
+            f"pass it in Python, as lmnet.load(path, basis=...)"
         ) from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
@@ -115,7 +115,7 @@ def _plain(option: Any) -> Option:
     """An option as JSON. A function or a random generator is not stored."""
     if callable(option) or isinstance(option, np.random.RandomState):
         return None
-    if isinstance(option, np.generic):
+    if isinstance(option, np.generic | np.ndarray) and option.ndim == 0:
         return option.item()
     if option is None or isinstance(option, str | int | float):
         return option

@@ -49,6 +49,11 @@ class Polynomial(Frozen, frozen=True, tag="polynomial", tag_field="kind"):
         )
         return {factors: t for t, factors in enumerate(terms)}
 
+    def recipe(self) -> list[tuple[int, int]]:
+        """Each term of degree 2 or more, as an earlier term times an input."""
+        higher = itertools.islice(self._index, 1 + self.n_inputs, None)
+        return [(self._index[factors[:-1]], factors[-1]) for factors in higher]
+
     def terms(self, raw: Floats, x: Floats) -> Floats:
         """(terms, rows)."""
         terms = np.empty((self.n_terms, x.shape[1]))
@@ -56,12 +61,14 @@ class Polynomial(Frozen, frozen=True, tag="polynomial", tag_field="kind"):
         if self.degree > 0:
             terms[1 : 1 + len(x)] = x
         if self.degree > 1:
-            for factors, t in itertools.islice(self._index.items(), 1 + len(x), None):
-                np.multiply(terms[self._index[factors[:-1]]], x[factors[-1]], out=terms[t])
+            for t, (earlier, j) in enumerate(self.recipe(), 1 + len(x)):
+                np.multiply(terms[earlier], x[j], out=terms[t])
         return terms
 
     def slope(self, raw: Floats, x: Floats, scale: Floats, coefficients: Floats) -> Floats:
         """The derivatives (outputs, inputs, rows) by x, for coefficients (outputs, terms, rows)."""
+        if self.degree == 1:
+            return coefficients[:, 1:]
         terms = self.terms(raw, x)
         result = np.zeros((len(coefficients), *x.shape))
         for factors, t in self._index.items():
@@ -120,15 +127,15 @@ class UserBasis(Frozen, frozen=True, tag="user", tag_field="kind"):
     function: BasisFunction
     names: tuple[str, ...]
     scaling: Scaling
-    # One input row and the function's values there, to recognise it when a file is loaded.
+    # A few input rows and the function's values there, to recognise it when a file is loaded.
     probe: Floats
     answer: Floats
 
     def __post_init__(self) -> None:
         require(len(self.names) < MAX_TERMS, f"a basis may have up to {MAX_TERMS:,} terms")
         require(len(self.names) == len(self.scaling), "each term should have a name and a scale")
-        self._freeze("probe", None)
-        self._freeze("answer", len(self.names))
+        self._freeze("probe", None, None)
+        self._freeze("answer", len(self.probe), len(self.names))
 
     @classmethod
     def of(cls, given: Callable[[Floats], Any], raw: Floats, weights: Floats) -> "UserBasis":
@@ -137,8 +144,8 @@ class UserBasis(Frozen, frozen=True, tag="user", tag_field="kind"):
         values = function(raw)
         default = [f"{function.name}_{t}" for t in range(values.shape[1])]
         names = tuple(map(str, getattr(given(raw[:1].copy()), "columns", default)))
-        middle = len(raw) // 2
-        basis = cls(function, names, Scaling.of(values, weights), raw[middle], values[middle])
+        rows = np.unique([*raw.argmin(axis=0)[:4], *raw.argmax(axis=0)[:4], len(raw) // 2])
+        basis = cls(function, names, Scaling.of(values, weights), raw[rows], values[rows])
         require(
             basis.is_recognised(),
             f"basis '{function.name}' should compute each row's terms from that row alone, "
@@ -148,14 +155,14 @@ class UserBasis(Frozen, frozen=True, tag="user", tag_field="kind"):
 
     def is_recognised(self) -> bool:
         """Whether the function still gives the values that it gave in training."""
-        answer = self.function(self.probe[None])[0]
+        answer = np.vstack([self.function(row[None]) for row in self.probe])
         return answer.shape == self.answer.shape and bool(
             (np.abs(answer - self.answer) <= 1e-6 * (self.scaling.scale + np.abs(answer))).all()
         )
 
     @property
     def n_inputs(self) -> int:
-        return len(self.probe)
+        return self.probe.shape[1]
 
     @property
     def n_terms(self) -> int:

@@ -14,3 +14,4 @@ MAX_JOINT_ENTRIES = 30_000_000  # in the factor of a sparse one
 MAX_LATTICE_AXES = 10  # a row lies in 2 ** axes cells
 MAX_CHILDREN = 20  # of a fractal unit, along one axis
 MAX_WEIGHT = 1e30
+MAX_STATES = 2_000  # of a dynamic model, past inputs and outputs included

@@ -6,22 +6,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from sklearn.base import clone
 
 from lmnet.fitting.data import Rows
 from lmnet.fitting.least_squares import LeastSquares, moments
-from lmnet.model.arrays import Floats, require
+from lmnet.model.arrays import Floats, Ints, require
 from lmnet.model.scaling import Scaling
 from lmnet.regressors.record import Assessment
 
 _FOLDS = 5
 _ENOUGH_ROWS = 300  # an RMSE over this many rows is good to about 5%, so no more folds are fitted
+_JITTER = 0.01  # standard deviations of an input
+_NEAR_ROWS = 5000  # among more, close rows are no longer a sign of replicates
 MIN_POINTS = 5
 
 
 def assess(estimator: Any, rows: Rows, names: Sequence[str] | None) -> Assessment:
     """Hold out a fifth of the shuffled rows at a time. Repeats of a point stay together."""
-    _, first, point = np.unique(rows.X, axis=0, return_index=True, return_inverse=True)
+    _, first, point = np.unique(_points(rows), return_index=True, return_inverse=True)
     require(
         len(first) >= MIN_POINTS,
         f"holding rows out takes {MIN_POINTS} distinct points, but there are {len(first)}",
@@ -52,6 +57,19 @@ def assess(estimator: Any, rows: Rows, names: Sequence[str] | None) -> Assessmen
         tuple(spread.tolist()),
         tuple((covered / weight).tolist()),
     )
+
+
+def _points(rows: Rows) -> Ints:
+    """A label for each row that its replicates share. Set points jitter, so they need not be equal."""
+    distinct, exact = np.unique(rows.X, axis=0, return_inverse=True)
+    if not MIN_POINTS <= len(distinct) <= _NEAR_ROWS:
+        return exact.ravel()
+    u = Scaling.of(distinct, np.ones(len(distinct))).apply(distinct).T
+    distances, near = KDTree(u).query(u, 5, distance_upper_bound=_JITTER * np.sqrt(u.shape[1]))
+    own, _ = is_near = np.nonzero(np.isfinite(distances))
+    _, label = connected_components(coo_array((np.ones(len(own)), (own, near[is_near]))))
+    is_dense = np.bincount(label).max() > len(distinct) / (2 * _FOLDS)
+    return (exact if is_dense else label[exact]).ravel()
 
 
 def _linear(train: Rows, X: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """Fitting, as far as it is the same for every regressor."""
 
-import dataclasses
+import re
 import warnings
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone
 from sklearn.utils import check_random_state
 
 from lmnet.fitting.calibration import Fit, calibrate
@@ -16,6 +16,7 @@ from lmnet.fitting.data import Problem, Rows
 from lmnet.fitting.least_squares import LeastSquares
 from lmnet.fitting.online import blank_correction, update
 from lmnet.fitting.progress import Progress
+from lmnet.fitting.redundancy import informative
 from lmnet.fitting.relevance import relevance
 from lmnet.fitting.size import History, Sizes
 from lmnet.fitting.threads import serial_blas
@@ -33,6 +34,9 @@ from lmnet.regressors.options import OPTIONS, Allowed, CommonOptions, check_opti
 from lmnet.regressors.record import Assessment, Record, history_columns, listed
 from lmnet.regressors.tables import Table
 
+# If `partial_fit` starts on fewer rows than this, it fits afresh until it has seen that many.
+_FIRST_BATCH, _SETTLED_ROWS = 100, 256
+
 
 class NetworkRegressor(
     FittedNetwork, CommonOptions, MultiOutputMixin, RegressorMixin, BaseEstimator, ABC
@@ -43,6 +47,7 @@ class NetworkRegressor(
     # For the classes that lack these options.
     time_limit: float | None = None
     ridge: float = 0.0
+    robust: bool = False
 
     @abstractmethod
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]: ...
@@ -84,7 +89,10 @@ class NetworkRegressor(
             )
             inputs, outputs = given.signals()
         problem = Problem(
-            given.rows, self._features(inputs, given.rows), outputs, given.validation(X_val, y_val)
+            given.rows,
+            self._features(inputs, outputs, given.rows),
+            outputs,
+            given.validation(X_val, y_val),
         )
         with serial_blas(), Progress(self.title, self.verbose, self.time_limit) as progress:
             fit, history = self._fit(problem, progress)
@@ -95,8 +103,8 @@ class NetworkRegressor(
                     "local models asked for",
                     stacklevel=2,
                 )
-            progress.update(f"chose {fit.network.n_models} local models; {history.stopped}")
-            return self._finish(fit, problem, given, history)
+            progress.update(f"chose size {fit.network.n_models}; growth ended as {history.stopped}")
+            return self._finish(fit, given, history)
 
     def partial_fit(
         self,
@@ -109,23 +117,37 @@ class NetworkRegressor(
         """Learn from further rows by recursive local least squares. The partition stays as it is.
 
         With `forgetting` below 1, a local model remembers about `1 / (1 - forgetting)` rows, but
-        forgets only what the new rows replace. An unfitted model is first fitted to the rows.
+        forgets only what the new rows replace. An unfitted model is fitted to the rows; if they
+        are under 100, it is fitted afresh as more arrive, until there are 256.
         """
         check_options({"forgetting": forgetting})
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, y, sample_weight)
-        x_table, y_table = self._tables_like_training(X, y)
-        rows = paired(x_table, y_table, sample_weight)
-        least_squares = LeastSquares(self.network_.features.basis.n_terms, float(self.ridge))
-        with serial_blas():
-            self.network_ = update(
-                self.network_,
-                rows.take(np.flatnonzero(rows.weights)),
-                least_squares,
-                float(forgetting),
-            )
-        self.record_ = replace(self.record_, assessment=None)
+            x_table, y_table = tables.read_inputs(X), tables.read_targets(y)
+            rows = paired(x_table, y_table, sample_weight)
+            self.fit(X, y, sample_weight)
+            pending = np.column_stack(rows).tolist() if len(rows.X) < _FIRST_BATCH else []
+        else:
+            x_table, y_table = self._tables_like_training(X, y)
+            rows = paired(x_table, y_table, sample_weight)
+            pending = self._learn(rows.take(np.flatnonzero(rows.weights)), float(forgetting))
+        self.record_ = replace(self.record_, assessment=None, pending=pending)
         return self
+
+    def _learn(self, rows: Rows, forgetting: float) -> list[list[float]]:
+        """Gives the rows to keep for a later fit from scratch."""
+        network, earlier = self.network_, self.record_.pending
+        table = np.vstack([earlier, np.column_stack(rows)]) if earlier else np.empty((0, 0))
+        if len(table).bit_length() > len(earlier).bit_length():  # each time that they double
+            X, Y = tables.framed(
+                table, network.inputs, network.outputs, self.record_.is_named, self.record_.is_flat
+            )
+            fresh = clone(self).fit(X, Y, table[:, -1])
+            self._adopt(fresh.network_, fresh.record_)
+        else:
+            least_squares = LeastSquares(network.features.basis.n_terms, float(self.ridge))
+            with serial_blas():
+                self.network_ = update(network, rows, least_squares, forgetting, self.robust)
+        return table.tolist() if len(table) < _SETTLED_ROWS else []
 
     def assess(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -149,20 +171,18 @@ class NetworkRegressor(
         """Whether `fit` starts from the fitted network."""
         return False
 
-    def _finish(self, fit: Fit, problem: Problem, given: Measurements, history: History) -> Self:
+    def _finish(self, fit: Fit, given: Measurements, history: History) -> Self:
         """Calibrate a network and learn what it relies on. The same steps serve every regressor."""
-        problem = dataclasses.replace(
-            problem, features=fit.network.features, outputs=fit.network.outputs
-        )
-        network, suspects = calibrate(fit, problem)
+        network, suspects = calibrate(fit)
         record = Record(
             given.x.is_named,
             given.y.is_flat,
             history_columns(history.table),
             history.stopped,
-            relevance(network, problem),
+            relevance(network, fit.problem),
             listed(suspects, given),
             history.statuses,
+            "line" if given.labels.name == "line" else "row",
         )
         self._adopt(network, record)
         self._partitions = history.partitions
@@ -174,8 +194,8 @@ class NetworkRegressor(
     def _tables_like_training(self, X: Any, y: Any) -> tuple[Table, Table]:
         """Rows for a fitted model, under the names that it already has."""
         names = self.network_.outputs.names
-        is_frame_of_them = set(names) <= set(getattr(y, "columns", ()))
-        y_table = tables.read_targets(y, names if is_frame_of_them else None)
+        is_named = not all(re.fullmatch(r"y\d*", name) for name in names)
+        y_table = tables.read_targets(y, names if is_named else None)
         require(
             len(y_table.names) == len(names),
             f"y has {len(y_table.names)} columns, but the model has {len(names)} outputs",
@@ -207,16 +227,26 @@ class NetworkRegressor(
         """A network of one member. Jointly fitted models need a correction to learn online."""
         correction = None if freedom is None else blank_correction(problem)
         return Fit(
-            BareNetwork(problem.features, problem.outputs, (member,), correction), freedom=freedom
+            problem,
+            BareNetwork(problem.features, problem.outputs, (member,), correction),
+            freedom=freedom,
         )
 
-    def _features(self, inputs: Signals, rows: Rows) -> Features:
+    def _features(self, inputs: Signals, outputs: Signals, rows: Rows) -> Features:
         premise = tables.select(self.premise, inputs.names, "premise")
         consequent = tables.select(self.consequent, inputs.names, "consequent")
         require(len(premise), "premise should name at least one input")
-        basis: Basis
-        if self.basis is None:
-            basis = Polynomial(len(consequent), int(self.degree))
+        if self._continues():
+            kept = self.network_.features.premise
+            require(
+                set(kept) <= set(premise),
+                "warm_start keeps the partition, so the premise cannot change",
+            )
         else:
-            basis = UserBasis.of(self.basis, rows.X[:, consequent], rows.weights)
-        return Features(inputs, premise, consequent, basis)
+            kept = informative(premise, rows, inputs, outputs)
+        if self.basis is not None:
+            basis: Basis = UserBasis.of(self.basis, rows.X[:, consequent], rows.weights)
+        else:
+            consequent = informative(consequent, rows, inputs, outputs)
+            basis = Polynomial(len(consequent), int(self.degree))
+        return Features(inputs, kept if len(kept) else premise[:1], consequent, basis)

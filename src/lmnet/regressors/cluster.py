@@ -1,6 +1,5 @@
 """Networks whose Gaussians come from clustering."""
 
-import dataclasses
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 
@@ -45,15 +44,15 @@ class ClusterRegressor(NetworkRegressor):
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
         estimator = Estimator(self._least_squares(problem), self.estimation)
         sizes = self._sizes(problem, self.n_models, self.max_models)
-        sample = dataclasses.replace(problem, rows=problem.rows.take(slice(_SCORE_ROWS)))
+        sample = problem.for_search(_SCORE_ROWS)
         partitions = (
             cluster(
-                problem.sample(max(_CLUSTER_ROWS, 30 * count)),
+                sample.sample(max(_CLUSTER_ROWS, 30 * count)),
                 count,
                 self.clustering,
                 float(self.smoothness),
             )
-            for count in _counts(sizes, problem)
+            for count in _counts(sizes, sample)
         )
         history, best = choose_size(
             (estimator.step(p, sample) for p in partitions), sample, sizes, _JUDGE, progress

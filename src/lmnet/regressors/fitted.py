@@ -151,6 +151,7 @@ class FittedNetwork:
             f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
             f"{self.n_features_in_} features as input",
         )
+        tables.check_units(X, self.network_.inputs)
         return table
 
     def _shaped(self, result: Floats) -> Floats:

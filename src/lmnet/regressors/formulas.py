@@ -7,6 +7,7 @@ import numpy as np
 
 from lmnet.model.arrays import Floats
 from lmnet.model.features import Features
+from lmnet.model.scaling import Scaling
 
 Row = dict[str, Any]  # of the rule table
 
@@ -14,6 +15,12 @@ Row = dict[str, Any]  # of the rule table
 def quoted(name: str) -> str:
     """A name as it stands in a formula: in backticks unless it is a plain word."""
     return name if name.isidentifier() else f"`{name}`"
+
+
+def digits_for(*scalings: Scaling) -> int:
+    """Five significant digits, and more where values vary little about a large offset."""
+    ratio = max(np.abs(s.offset / s.scale).max(initial=1.0) for s in scalings)
+    return min(5 + int(np.log10(ratio)), 17)
 
 
 def columns(kind: str, labels: Sequence[str], values: Floats) -> Row:
@@ -50,30 +57,32 @@ def warps(features: Features) -> Warps:
     return Warps(definitions, columns("origin", names, origins) | columns("width", names, widths))
 
 
-def weighted_sum(factors: Floats, labels: Sequence[str], constant: float | None = None) -> str:
+def weighted_sum(
+    factors: Floats, labels: Sequence[str], digits: int, constant: float | None = None
+) -> str:
     """`1.5 - 2 a + b`. Terms whose factor is zero are left out."""
-    parts = [] if constant is None else [f"{constant:.6g}"]
+    parts = [] if constant is None else [f"{constant:.{digits}g}"]
     for factor, label in zip(factors, labels, strict=True):
         if factor != 0:
-            size = "" if f"{abs(factor):.5g}" == "1" else f"{abs(factor):.5g} "
+            size = "" if f"{abs(factor):.{digits}g}" == "1" else f"{abs(factor):.{digits}g} "
             parts.append(f"{'-' if factor < 0 else '+'} {size}{label}")
     return " ".join(parts).removeprefix("+ ") or "0"
 
 
-def ranges(low: Floats, high: Floats, labels: Sequence[str]) -> list[str]:
+def ranges(low: Floats, high: Floats, labels: Sequence[str], digits: int) -> list[str]:
     """One condition for each input that has a finite bound."""
     conditions = []
     for start, end, label in zip(low, high, labels, strict=True):
         if np.isfinite(start) and np.isfinite(end):
-            conditions.append(f"{start:.6g} < {label} < {end:.6g}")
+            conditions.append(f"{start:.{digits}g} < {label} < {end:.{digits}g}")
         elif np.isfinite(start):
-            conditions.append(f"{label} > {start:.6g}")
+            conditions.append(f"{label} > {start:.{digits}g}")
         elif np.isfinite(end):
-            conditions.append(f"{label} < {end:.6g}")
+            conditions.append(f"{label} < {end:.{digits}g}")
     return conditions
 
 
-def half_spaces(planes: Floats, scale: Floats, labels: Sequence[str]) -> list[str]:
+def half_spaces(planes: Floats, scale: Floats, labels: Sequence[str], digits: int) -> list[str]:
     """The conditions `plane @ [1, z] > 0`, each led by the input that matters most in it.
 
     Planes on a single input are merged into its range.
@@ -89,10 +98,10 @@ def half_spaces(planes: Floats, scale: Floats, labels: Sequence[str]) -> list[st
         lead = plane[1 + order[0]]
         bound = -plane[0] / lead
         if len(order) > 1:
-            side = weighted_sum(plane[1 + order] / lead, [labels[j] for j in order])
-            conditions.append(f"{side} {'>' if lead > 0 else '<'} {bound:.6g}")
+            side = weighted_sum(plane[1 + order] / lead, [labels[j] for j in order], digits)
+            conditions.append(f"{side} {'>' if lead > 0 else '<'} {bound:.{digits}g}")
         elif lead > 0:
             low[order[0]] = max(low[order[0]], bound)
         else:
             high[order[0]] = min(high[order[0]], bound)
-    return ranges(low, high, labels) + conditions
+    return ranges(low, high, labels, digits) + conditions

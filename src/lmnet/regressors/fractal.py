@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Problem, Rows
-from lmnet.fitting.estimation import Estimation, Estimator, extremes
+from lmnet.fitting.estimation import Estimation, Estimator, extremes, widened
 from lmnet.fitting.fractal import (
     LACKS_DATA,
     OPEN,
@@ -104,7 +104,7 @@ class FractalRegressor(NetworkRegressor):
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
         """Train on most rows, test on the rest, then train on all."""
         estimator = Estimator(self._least_squares(problem), self.estimation, bool(self.hard_limits))
-        sample = dataclasses.replace(problem, rows=problem.rows.take(slice(_GROWTH_ROWS)))
+        sample = problem.for_search(_GROWTH_ROWS)
         training = _with_test_rows(sample)
         judged = Rows(
             *map(np.concatenate, zip(*filter(None, (sample.rows, problem.validation)), strict=True))
@@ -167,12 +167,11 @@ def _with_test_rows(problem: Problem) -> Problem:
 
 def _with_worst_errors(member: Member, problem: Problem) -> Member:
     """A unit without rows gets the worst errors of the whole network."""
-    worst = np.zeros((2, *member.coefficients.shape[:2]))
+    worst: Floats = np.zeros((2, *member.coefficients.shape[:2]))
     for rows in filter(None, (problem.rows, problem.validation)):
         for _, data in dataclasses.replace(problem, rows=rows).parts(member.partition.n_active):
             residual = data.y - member.respond(member.partition.validity(data.z), data.terms)
-            found = extremes(member.partition, data.z, residual)
-            worst = np.array([np.minimum(worst[0], found[0]), np.maximum(worst[1], found[1])])
+            worst = widened(worst, extremes(member.partition, data.z, residual))
     worst[:, member.mass == 0] = np.array([worst[0].min(axis=0), worst[1].max(axis=0)])[:, None]
     return replace(member, worst=worst)
 

@@ -1,7 +1,6 @@
 """Regressors that grow one split at a time, and so can resume, shrink and regrow."""
 
 import copy
-import dataclasses
 import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -76,9 +75,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         history = History(self._past(), self._partitions, n_models, stopped)
         with serial_blas():
             fit = self._estimated(history, problem)
-            return (
-                copy.copy(self).set_params(n_models=n_models)._finish(fit, problem, given, history)
-            )
+            return copy.copy(self).set_params(n_models=n_models)._finish(fit, given, history)
 
     def regrow(
         self,
@@ -114,7 +111,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
             kept = {i: member.coefficients[i] for i in range(first)}
             kept |= {i + shift: member.coefficients[i] for i in range(end, self.n_models_)}
             fit = self._estimated(history, problem, within, kept)
-            return copy.copy(self)._finish(fit, problem, given, history)
+            return copy.copy(self)._finish(fit, given, history)
 
     def _continues(self) -> bool:
         return bool(self.warm_start) and self.__sklearn_is_fitted__()
@@ -123,10 +120,6 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         start = None
         if self._continues():
             start = self.network_.members[0].partition
-            require(
-                np.array_equal(problem.features.premise, self.network_.features.premise),
-                "warm_start keeps the partition, so the premise cannot change",
-            )
             require(
                 (self.n_models or self.max_models) >= self.n_models_,
                 f"warm_start can only add to the {self.n_models_} local models; "
@@ -145,14 +138,14 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         self, problem: Problem, start: Any, within: int, n_models: int | None, progress: Progress
     ) -> History:
         sizes = self._sizes(problem, n_models, self.max_models)
-        data = problem.sample(_GROWTH_ROWS)
+        sample = problem.for_search(_GROWTH_ROWS)
+        data = sample.standardised(sample.rows)
         growing = self._growing(
             data, start or self._root(data), within, self._least_squares(problem)
         )
         steps = _steps(growing, data, exact=n_models is not None)
         if self.estimation != "local" and not n_models:  # a size is judged as it will be estimated
             estimator = Estimator(self._least_squares(problem), self.estimation)
-            sample = dataclasses.replace(problem, rows=problem.rows.take(slice(_GROWTH_ROWS)))
             steps = (estimator.step(step.partition, sample) for step in steps)
         return choose_size(steps, problem, sizes, AICC, progress)[0]
 

@@ -1,6 +1,5 @@
 """The fractal paper's regular net."""
 
-import dataclasses
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -48,7 +47,7 @@ class LatticeRegressor(NetworkRegressor):
 
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
         estimator = Estimator(self._least_squares(problem), self.estimation)
-        sample = dataclasses.replace(problem, rows=problem.rows.take(slice(_SEARCH_ROWS)))
+        sample = problem.for_search(_SEARCH_ROWS)
         if self.resolution:
             lattice = lay_lattice(problem, int(self.resolution), self.layout)
             lattices = iter([lattice])

@@ -7,7 +7,7 @@ import msgspec.structs
 
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Problem
-from lmnet.fitting.outliers import rescaled
+from lmnet.fitting.outliers import rescaled, without_wild_inputs
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.refinement.committee import Recipe
 from lmnet.fitting.size import History
@@ -66,6 +66,8 @@ class LMNRegressor(NetworkRegressor):
                 problem,
                 features=msgspec.structs.replace(problem.features, warp=choose_warp(problem)),
             )
+        if self.robust:
+            problem = without_wild_inputs(problem)
         seeds = self._rng().integers(2**31, size=self.n_members).tolist()
         recipe = Recipe(self.n_models, self.max_models, float(self.locality), bool(self.robust))
         n_jobs = self.n_jobs or 1

@@ -11,7 +11,7 @@ from lmnet.model.lattice import Lattice
 from lmnet.model.member import Partition
 from lmnet.model.scaling import Scaling
 from lmnet.regressors import formulas
-from lmnet.regressors.formulas import Row, columns
+from lmnet.regressors.formulas import Row, columns, digits_for
 
 Premises = Iterator[tuple[list[str], Row]]
 
@@ -36,7 +36,7 @@ def _gates(partition: GateTree, scaling: Scaling, labels: list[str]) -> Premises
             row |= {f"{kind}{depth}": plane[0]} | columns(f"{kind}{depth}", labels, plane[1:])
         if partition.shape == "ramp":  # the whole support, since a unit may never hold a majority
             planes[:, 0] += 0.5
-        yield formulas.half_spaces(planes, scaling.scale, labels), row
+        yield formulas.half_spaces(planes, scaling.scale, labels, digits_for(scaling)), row
 
 
 def _gaussians(partition: Gaussians, scaling: Scaling, labels: list[str]) -> Premises:
@@ -52,8 +52,16 @@ def _gaussians(partition: Gaussians, scaling: Scaling, labels: list[str]) -> Pre
         else:
             for k, direction in enumerate(partition.whiteners[i] / scaling.scale, 1):
                 row |= columns(f"axis{k}", labels, direction)
-        near = [f"{label} is near {value:.6g}" for label, value in zip(labels, mean, strict=True)]
-        yield formulas.ranges(low[i], high[i], labels) if partition.tree else near, row
+        near = [
+            f"{label} is near {value:.{digits_for(scaling)}g}"
+            for label, value in zip(labels, mean, strict=True)
+        ]
+        yield (
+            formulas.ranges(low[i], high[i], labels, digits_for(scaling))
+            if partition.tree
+            else near,
+            row,
+        )
 
 
 def _cells(partition: Lattice, scaling: Scaling, labels: list[str]) -> Premises:
@@ -68,6 +76,6 @@ def _cells(partition: Lattice, scaling: Scaling, labels: list[str]) -> Premises:
             | columns("peak", labels, peak)
             | columns("to", labels, end)
         )
-        yield formulas.ranges(start, end, labels), row
+        yield formulas.ranges(start, end, labels, digits_for(scaling)), row
     if partition.n_models > len(peaks):
         yield ["no other rule applies"], {}

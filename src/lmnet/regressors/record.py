@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 from msgspec import Struct
 
-from lmnet.fitting.calibration import Suspects
+from lmnet.fitting.suspects import Suspects
 from lmnet.regressors.measurements import Measurements
 
 _MAX_SUSPECTS = 1000  # the worst are kept
@@ -25,7 +25,7 @@ class Assessment(Struct, frozen=True, forbid_unknown_fields=True):
 class Suspect(Struct, frozen=True, forbid_unknown_fields=True):
     row: int  # its position in the training data
     label: int | str  # its entry in a data frame's index
-    output: str
+    column: str
     measured: float
     expected: float
     score: float  # the difference, in standard deviations
@@ -39,7 +39,10 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     relevance: dict[str, list[float]]  # for each role, a share for each input
     suspects: list[Suspect]
     statuses: list[str]  # of a fractal net's units
+    row_word: str  # what the labels of suspects are
     assessment: Assessment | None = None
+    # `[X, y, weight]` of all rows so far, while `partial_fit` has seen too few to settle on a partition
+    pending: list[list[float]] = []
 
 
 def history_columns(table: list[dict[str, float]]) -> dict[str, list[float | None]]:
@@ -54,17 +57,19 @@ def history_columns(table: list[dict[str, float]]) -> dict[str, list[float | Non
 
 def listed(suspects: Suspects, given: Measurements) -> list[Suspect]:
     """The suspects as the user's own rows, worst first."""
-    worst = np.argsort(-np.abs(suspects.scores), kind="stable")[:_MAX_SUSPECTS]
-    candidates = np.flatnonzero(np.isin(given.places, suspects.rows[worst]))
-    result = []
-    for place, output, residual, score in zip(
-        *(part[worst].tolist() for part in suspects), strict=True
-    ):
-        measured = float(given.rows.Y[place, output])
+    candidates = np.flatnonzero(np.isin(given.places, [place for place, _ in suspects]))
+    names, result = given.x.names + given.y.names, []
+    for (place, column), (expected, score) in suspects.items():
+        measured = np.append(given.rows.X[place], given.rows.Y[place])[column]
+        if not np.isfinite(score):  # of an input
+            score = (measured - expected) / (
+                1.5 * np.median(np.abs(given.rows.X[:2000, column] - expected))
+                + 1e-9 * abs(measured - expected)
+            )
         for row in candidates[given.places[candidates] == place].tolist():
             label = given.labels[row]
             name = int(label) if isinstance(label, Integral) else str(label)
             result.append(
-                Suspect(row, name, given.y.names[output], measured, measured - residual, score)
+                Suspect(row, name, names[column], float(measured), float(expected), float(score))
             )
     return result[:_MAX_SUSPECTS]

@@ -119,11 +119,14 @@ def _consequents(
         raw[:, :, 0] += outputs.scaling.offset
     targets = [formulas.quoted(name) for name in outputs.names]
     prefixes = [""] if len(targets) == 1 else [f"{target}: " for target in targets]
+    digits = formulas.digits_for(features.inputs.scaling, outputs.scaling)
     sign = "+=" if member is network.correction else "="
     for i, slopes in enumerate(network.gradient(member.centres)):
         row, equations = columns("centre", inputs, member.centres[i]), []
         for o, (target, prefix, own) in enumerate(zip(targets, prefixes, raw[i], strict=True)):
-            equations.append(f"{target} {sign} {formulas.weighted_sum(own[1:], labels, own[0])}")
+            equations.append(
+                f"{target} {sign} {formulas.weighted_sum(own[1:], labels, digits, own[0])}"
+            )
             row |= {f"{prefix}intercept": own[0]} | columns(f"{prefix}coef", labels, own[1:])
             row |= columns(f"{prefix}slope", inputs, slopes[o])
             if member.limits is not None:

@@ -35,12 +35,17 @@ def summarise(title: str, network: Network, record: Record, advice: str) -> Text
         f"Inputs and their relevance: {', '.join(shares)}",
         *formulas.warps(features).definitions,
     ]
+    used = {*features.premise, *features.consequent}
+    if unused := [name for j, name in enumerate(inputs.names) if j not in used]:
+        lines.append(
+            f"Not used, as constant, a copy of other inputs or not asked for: {', '.join(unused)}"
+        )
     for role, columns in (("Premise", features.premise), ("Consequent", features.consequent)):
-        if len(columns) < len(inputs):
+        if len(columns) < len(used):
             lines.append(f"{role}: {', '.join(inputs.names[j] for j in columns) or 'none'}")
-    lines += [f"It is no larger because {record.stopped}.", *_locality(network, advice)]
+    lines += [f"Growth ended because {record.stopped}.", *_locality(network, advice)]
     if record.suspects:
-        lines += ["", *_suspects(record.suspects)]
+        lines += ["", *_suspects(record.suspects, record.row_word)]
     if record.assessment:
         lines += ["", *_errors(record.assessment, network.outputs)]
     return Text("\n".join(lines))
@@ -61,11 +66,11 @@ def _locality(network: Network, advice: str) -> list[str]:
     ]
 
 
-def _suspects(suspects: list[Suspect]) -> list[str]:
+def _suspects(suspects: list[Suspect], row_word: str) -> list[str]:
     lines = [f"{_count(len(suspects), 'suspect measurement')}, worst first:"]
     return lines + [
-        f"  row {s.label}: {s.output} is {s.measured:.5g} where {s.expected:.5g} is expected "
-        f"({abs(s.score):.1f} standard deviations)"
+        f"  {row_word} {s.label}: {s.column} is {s.measured:.5g} where {s.expected:.5g} is expected "
+        f"({abs(s.score):.3g} standard deviations)"
         for s in suspects[:_LISTED_SUSPECTS]
     ]
 

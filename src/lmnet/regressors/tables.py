@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from lmnet.model.arrays import Floats, Ints, require
+from lmnet.model.features import Signals
 from lmnet.model.limits import MAX_MAGNITUDE, MAX_WEIGHT
 
 Columns = Sequence[str | int] | str | int | None
@@ -65,6 +66,8 @@ def select(columns: Columns, names: Sequence[str], option: str) -> Ints:
     if columns is None:
         return np.arange(len(names))
     positions = []
+    if isinstance(columns, slice):
+        raise ValueError(f"{option} should list column names or indices, but is {columns}")
     for column in [columns] if isinstance(columns, str | Integral) else columns:  # type: ignore[union-attr]
         if isinstance(column, str):
             require(column in names, f"{option}: " + _absent(column, names, "the inputs"))
@@ -81,6 +84,30 @@ def select(columns: Columns, names: Sequence[str], option: str) -> Ints:
     return np.array(positions, dtype=np.int64)
 
 
+def framed(
+    table: Floats, inputs: Signals, outputs: Signals, is_named: bool, is_flat: bool
+) -> tuple[Any, Any]:
+    """The X and y that a user would have given, from the leading columns of a table."""
+    X, Y = np.split(table, np.cumsum([len(inputs), len(outputs)]), axis=1)[:2]
+    x_frame, y_frame = (
+        pd.DataFrame(X, columns=list(inputs.names)),
+        pd.DataFrame(Y, columns=list(outputs.names)),
+    )
+    for frame, signals in ((x_frame, inputs), (y_frame, outputs)):
+        frame.attrs["units"] = dict(zip(signals.names, signals.units, strict=True))
+    return x_frame if is_named else X, y_frame.iloc[:, 0] if is_flat else y_frame
+
+
+def check_units(given: Any, signals: Signals) -> None:
+    units = getattr(given, "attrs", {}).get("units")
+    for name, known in zip(signals.names, signals.units, strict=True):
+        unit = units.get(name) if isinstance(units, dict) else None
+        require(
+            not (unit and known) or unit == known,
+            f"column '{name}' is in {unit}, but the model has it in {known}",
+        )
+
+
 def _absent(name: str, present: Sequence[str], where: str) -> str:
     close = difflib.get_close_matches(name, present, n=1)
     return f"column '{name}' is not in {where}" + (f"; did you mean '{close[0]}'?" if close else "")
@@ -88,11 +115,16 @@ def _absent(name: str, present: Sequence[str], where: str) -> str:
 
 def _read(given: Any, role: str, expected: Sequence[str] | None) -> Table:
     names: list[str] = []
+    if type(given) is dict:
+        given = pd.DataFrame({name: np.atleast_1d(column) for name, column in given.items()})
+    elif role == "y" and np.isscalar(given):
+        given = [given]
     is_flat = False
     units = getattr(given, "attrs", {}).get("units", {})
     if role == "y" and isinstance(given, pd.Series):
         given, is_flat = given.to_frame("y" if given.name is None else given.name), True
-        expected = None
+        if expected is not None and (len(expected) > 1 or given.columns[0] == "y"):
+            expected = None
     if hasattr(given, "columns") and any(isinstance(name, str) for name in given.columns):
         names = [str(name) for name in given.columns]
         if expected is not None and names != list(expected):

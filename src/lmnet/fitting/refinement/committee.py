@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from lmnet.fitting.refinement.stretch import Stretch
 from lmnet.fitting.calibration import Fit
-from lmnet.fitting.data import Problem
+from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.estimation import member_of
 from lmnet.fitting.growth import BestShare, grow
 from lmnet.fitting.online import blank_correction
@@ -33,7 +34,7 @@ _GROWTH = 0.4  # the share of leaves that split in a round
 # At this locality, gates are sharpened to an activation of one half; at 0.3 that makes 0.95.
 _HALF_LOCAL = 0.015
 _SHARPENINGS = 4  # each about doubles a gate's steepness
-_LUCK = 4.0  # rows' worth of squared error
+_LUCK = 3.0  # rows' worth of squared error, and half a row for each term
 _JUDGE = Judge("score", "the estimated error on new rows", patience=3, share=0.7, margin=0.002)
 _WILD = 1.5  # a member whose estimated RMSE exceeds the median's by this factor counts less
 
@@ -82,6 +83,7 @@ class Recipe:
         history = candidates[0].history
         history.stopped = progress.halted() or history.stopped
         return Fit(
+            problem,
             BareNetwork(problem.features, problem.outputs, members, blank_correction(problem)),
             leverage,
         ), history
@@ -99,7 +101,9 @@ class Recipe:
     def _candidate(
         self, problem: Problem, rng: np.random.Generator, progress: Progress
     ) -> Candidate:
-        sizes, data = self._sizes(problem), problem.sample(_GROWTH_ROWS).rounded()
+        sizes, data = self._sizes(problem), _rounded(problem, _GROWTH_ROWS)
+        stretch = Stretch.of(data, getattr(problem.features.basis, "degree", 0) == 1)
+        data = stretch.apply(data)
         start = Estimate.initial(data.n_outputs, data.n_terms, len(data.z))
         tree = RefinedTree(data, start, self.locality, self.robust, rng, progress.halted)
         choose = BestShare(
@@ -109,20 +113,27 @@ class Recipe:
             min_rows=0.0 if sizes.exact else data.n_terms if self.locality else 1.0,
         )
         # Among few rows a larger network often scores better by luck.
-        judge = _JUDGE._replace(margin=_JUDGE.margin + _LUCK / data.weights.sum())
-        history, best = choose_size(grow(tree, choose), problem, sizes, judge, progress)
+        judge = _JUDGE._replace(
+            margin=_JUDGE.margin + (_LUCK + data.n_terms / 2) / data.weights.sum()
+        )
+        history, best = choose_size(map(stretch.undo, grow(tree, choose)), problem, sizes, judge, progress)
         is_sampled = len(data) < len(problem.rows.X)
-        data = problem.standardised(problem.rows).rounded() if is_sampled else data
+        data = stretch.apply(_rounded(problem, len(problem.rows.X))) if is_sampled else data
         tree = RefinedTree(data, best.estimate, self.locality, self.robust, rng, progress.halted)
         if not progress.halted():
-            polished = tree.polished()
+            polished = stretch.undo(tree.polished())
             best = polished if is_sampled or polished.score < best.score else best
         if self.locality and isinstance(best.partition, GateTree):
             # A gate between two models that agree costs nothing, however soft it is.
             adjustment = Adjustment(self.locality / (self.locality + _HALF_LOCAL), "softest")
             tree.estimate = best.estimate
-            best = tree.with_gates(adjustment.settle(best.partition, problem, 0, _SHARPENINGS))
+            sharpened = adjustment.settle(best.partition, problem, 0, _SHARPENINGS)
+            best = stretch.undo(tree.with_gates(stretch.gates(sharpened)))
         return Candidate(member_of(best.partition, best.coefficients, problem), best, history)
+
+
+def _rounded(problem: Problem, count: int) -> Data:
+    return problem.standardised(problem.for_search(count).rows).rounded()
 
 
 def _weights(scores: Floats) -> Floats:

@@ -25,15 +25,19 @@ class Curvature:
     shared: Floats  # (shared, shared)
     rounding: float  # the relative error of the entries
 
+    def diagonal(self) -> Floats:
+        return np.append(self.blocks.diagonal(axis1=1, axis2=2), self.shared.diagonal())
+
     def scaled(self, factor: float) -> "Curvature":
         return Curvature(
             self.blocks * factor, self.couplings * factor, self.shared * factor, self.rounding
         )
 
-    def without_shared(self) -> "Curvature":
-        """The curvature under which no step moves the shared parameters."""
+    def holding(self, count: int) -> "Curvature":
+        """The curvature under which no step moves the last `count` shared parameters."""
+        stiffness = 1e100 * (np.arange(len(self.shared)) >= len(self.shared) - count)
         return Curvature(
-            self.blocks, 0 * self.couplings, 1e100 * np.eye(len(self.shared)), self.rounding
+            self.blocks, self.couplings, self.shared + np.diag(stiffness), self.rounding
         )
 
     def factor(self, diagonal: Floats) -> "Factor":

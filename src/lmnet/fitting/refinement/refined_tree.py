@@ -26,6 +26,7 @@ _STEP_TOLERANCE = 1e-4  # likewise for one quasi-Newton step
 _CURVATURE_ROWS_PER_PARAMETER = 4
 _LEAST_CURVATURE_ROWS = 3000
 _LEVERAGE_ROWS = 3000
+_FEW_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class RefinedTree:
         self.data, self.estimate, self.locality = data, start, locality
         self.rng, self.halted = rng, halted
         self.screen = OutlierScreen(data) if robust else None
-        self.probes = Probes(data, rng)
+        self.probes = Probes(data, self._importance, rng)
         self.lottery = rng.random(len(data))  # decides which rows the curvature is formed on
         self.n_rows = data.weights.sum()
         self.expected = start.noise  # the mean squared error on new rows
@@ -75,7 +76,7 @@ class RefinedTree:
 
     def split(self, proposals: list[Proposal[Sprout]]) -> None:
         self._screen()
-        self._move_probes()
+        self.probes.follow(self.estimate, self.expected)
         old = self.estimate
         term_anchors, gate_anchors, gates, contrasts = map(
             np.array, zip(*(p.cut for p in proposals), strict=True)
@@ -91,9 +92,11 @@ class RefinedTree:
         change = self.residual - residual_of(layout, grown(1.0), self.data)
         pull = self._weights() * change
         share = np.vdot(pull, self.residual) / (np.vdot(pull, change) + 1e-300)
+        # Among few rows the prior would explain any bend away as noise, so a split gets a start.
+        noise = np.maximum(old.noise * min(len(self.data) / _FEW_ROWS, 1.0) ** 2, LEAST_NOISE)
         parameters = grown(min(max(share, 0.01), 1.0))
         self.estimate = Estimate(
-            layout, parameters, old.prior.extended(len(gates)), old.noise, max(old.damping, 1.0)
+            layout, parameters, old.prior.extended(len(gates)), noise, max(old.damping, 1.0)
         )
 
     def step(self) -> RefinedStep:
@@ -101,7 +104,7 @@ class RefinedTree:
         return self._judged()
 
     def polished(self) -> RefinedStep:
-        self._move_probes()
+        self.probes.follow(self.estimate, self.expected)
         self._refine(_POLISH_CYCLES)
         return self._judged()
 
@@ -111,7 +114,7 @@ class RefinedTree:
         self.estimate = replace(
             old, parameters=old.layout.with_gates(old.parameters, partition), damping=0.0
         )
-        self._improve(self._curvature().without_shared())
+        self._improve(self._curvature().holding(partition.gates.size))
         return self._judged()
 
     def _refine(self, max_cycles: int) -> None:
@@ -119,9 +122,10 @@ class RefinedTree:
         for cycle in range(1, max_cycles + 1):
             curvature = self._curvature()
             gain = self._improve(self._learn_strengths(curvature) if cycle > 1 else curvature)
+            is_wild = self.probes.inspect(self.estimate)
             if is_root:  # the first plane is cheap, and must be right whatever the time limit
                 self._screen()
-            elif self.halted() or (cycle >= _LEAST_CYCLES and gain < _SETTLED):
+            elif self.halted() or (cycle >= _LEAST_CYCLES and gain < _SETTLED and not is_wild):
                 break
 
     def _improve(self, curvature: Curvature) -> float:
@@ -176,15 +180,8 @@ class RefinedTree:
         self.residual = residual_of(self.estimate.layout, self.estimate.parameters, self.data)
 
     def _screen(self) -> None:
-        screen = self.screen
         self.trust = (
-            screen.trust(self.residual) * screen.nearness if screen else np.ones_like(self.residual)
-        )
-
-    def _move_probes(self) -> None:
-        self.probes.follow(
-            residual_of(self.estimate.layout, self.estimate.parameters, self.probes.data),
-            self.expected,
+            self.screen.trust(self.residual) if self.screen else np.ones_like(self.residual)
         )
 
     def _mse(self) -> Floats:

@@ -14,7 +14,6 @@ from lmnet.fitting.refinement.curvature import Curvature, Factor
 from lmnet.model.arrays import Floats
 
 _ATTEMPTS = 10  # to find a damping under which the cost falls
-_FOLLOW_UPS = 30
 _BACKTRACKS = 5
 
 
@@ -36,18 +35,23 @@ class Refiner:
 
     `misfit` gives half the weighted squared error and its gradient. It may give an infinite cost
     for parameters that it cannot evaluate. A step that gains less than `tolerance` is the last.
+    Damping is in multiples of the `metric`, which by default is the precision.
     """
 
     misfit: Callable[[Floats], tuple[float, Floats]]
     precision: Floats
     tolerance: float
     halted: Callable[[], object]
+    follow_ups: int = 30
+    metric: Floats | None = None
 
     def improve(self, parameters: Floats, curvature: Curvature, damping: float) -> Outcome:
-        """One damped step and its follow-ups. Damping is in multiples of the prior's precision."""
+        """One damped step and its follow-ups."""
         start = self._at(parameters)
         for _ in range(_ATTEMPTS):
-            factor = curvature.factor(self.precision * (1 + damping))
+            factor = curvature.factor(
+                self.precision + damping * (self.precision if self.metric is None else self.metric)
+            )
             step = -factor.solve(start.gradient)
             point = self._at(parameters + step)
             if point.cost < start.cost:
@@ -68,7 +72,7 @@ class Refiner:
     def _follow_up(self, previous: Point, point: Point, factor: Factor) -> Point:
         """L-BFGS, with the damped Gauss-Newton matrix as its first guess."""
         pairs: list[tuple[Floats, Floats]] = []
-        for count in range(_FOLLOW_UPS):
+        for count in range(self.follow_ups):
             if (count > 2 and previous.cost - point.cost < self.tolerance) or self.halted():
                 break
             moved, turned = (

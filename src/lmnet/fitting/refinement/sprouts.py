@@ -31,10 +31,12 @@ def best_sprout(
     weights: Floats,
     prior: Prior,
     rng: np.random.Generator,
+    known: Floats | None = None,
 ) -> tuple[float, Sprout]:
     """The gate through a leaf's centre whose contrast explains most of the residual, and its gain.
 
-    `validity` (rows,) is the leaf's; `residual` and `weights` are (outputs, rows).
+    `validity` (rows,) is the leaf's; `residual` and `weights` are (outputs, rows). `known` normals
+    are tried as well.
     """
     field = np.flatnonzero(validity >= _FAINT * validity.max())
     rows = field[:_SEARCH_ROWS]
@@ -45,6 +47,10 @@ def best_sprout(
     terms, z = sample.terms - term_anchor[:, None], sample.z - centre[:, None]
 
     normals = _directions(z, share, q * weights * residual, prior.gates.columns[1:], rng)
+    if known is not None:
+        normals = np.vstack(
+            [normals, known / (np.linalg.norm(known, axis=1, keepdims=True) + 1e-300)]
+        )
     arguments = normals @ z
     steepness = _STEEPNESS / (np.sqrt(np.square(arguments) @ share) + 1e-3)[:, None]
     signed = 0.5 * np.tanh(0.5 * steepness * arguments) * q  # the contrast's factor in the blend
