@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lmnet.dynamic.fitted import RangeWarning
+    from lmnet.dynamic.models import NARXModel, StateSpaceModel, identify
     from lmnet.io.model_file import load, save
     from lmnet.io.tables import read_table
     from lmnet.regressors.cluster import ClusterRegressor
@@ -24,6 +26,10 @@ __all__ = [
     "LMNRegressor",
     "LatticeRegressor",
     "LolimotRegressor",
+    "NARXModel",
+    "RangeWarning",
+    "StateSpaceModel",
+    "identify",
     "load",
     "read_table",
     "save",
@@ -36,6 +42,10 @@ _HOMES = {
     "ClusterRegressor": "regressors.cluster",
     "FractalRegressor": "regressors.fractal",
     "LatticeRegressor": "regressors.lattice",
+    "NARXModel": "dynamic.models",
+    "StateSpaceModel": "dynamic.models",
+    "identify": "dynamic.models",
+    "RangeWarning": "dynamic.fitted",
     "load": "io.model_file",
     "read_table": "io.tables",
     "save": "io.model_file",

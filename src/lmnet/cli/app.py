@@ -10,9 +10,11 @@ import typer
 
 import lmnet
 from lmnet.cli.fit import fit
+from lmnet.cli.identify import identify
 from lmnet.cli.messages import note
 from lmnet.cli.predict import predict
 from lmnet.cli.show import show
+from lmnet.cli.simulate import simulate
 
 app = typer.Typer(
     add_completion=False,
@@ -20,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, show, predict):
+for command in (fit, show, predict, identify, simulate):
     app.command()(command)
 
 

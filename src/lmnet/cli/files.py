@@ -1,6 +1,8 @@
 """The files that commands read and write, and the options that describe them."""
 
 import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,10 +14,17 @@ from lmnet.cli.messages import note
 if TYPE_CHECKING:
     import pandas as pd
 
+    from lmnet.model.arrays import Floats
+
 DataFile = Annotated[
     Path, Argument(metavar="DATA", help="A table of measurements, such as a CSV file.")
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+ModelOut = Annotated[Path, Option(metavar="FILE", help="Where to save the model.")]
+TableOut = Annotated[
+    Path | None, Option(metavar="FILE", help="Where to write the CSV. [default: standard output]")
+]
+Level = Annotated[float, Option(metavar="X", help="The chance that the band holds a measurement.")]
 Separator = Annotated[
     str | None, Option(metavar="CHAR", help="The column separator, if it is in doubt.")
 ]
@@ -36,6 +45,8 @@ def read(
     missing: list[str] | None,
 ) -> "pd.DataFrame":
     """Read a table, and say what was read."""
+    import pandas as pd
+
     frame = lmnet.read_table(
         path, separator=separator, decimal=decimal, encoding=encoding, missing=missing or ()
     )
@@ -44,6 +55,8 @@ def read(
         note(f"  {line}")
     if "none" in (missing or ()):
         frame.attrs["gap_marks"] = {}
+    if frame.shape[1] == 1:  # there a blank line is an empty cell
+        return frame.reindex(pd.RangeIndex(frame.index[0], frame.index[-1] + 1, name="line"))
     return frame
 
 
@@ -71,8 +84,68 @@ def numbers(frame: "pd.DataFrame", names: list[str], path: Path) -> "pd.DataFram
     return frame[columns].replace([np.inf, -np.inf], np.nan)
 
 
-def check_writable(out: Path, *sources: Path) -> None:
+def other_numbers(frame: "pd.DataFrame", taken: list[str], path: Path) -> list[str]:
+    """The numeric columns that are not taken."""
+    from lmnet.io.tables import find_column
+
+    others = frame.drop(columns=[find_column(frame, name, path.name) for name in taken])
+    names = [
+        name for name in others.columns if others[name].dtype.kind == "f" and others[name].count()
+    ]
+    if text := [f"'{name}'" for name in others if name not in names]:
+        note(f"Left out columns that hold text or nothing: {', '.join(text)}.")
+    return names
+
+
+def has_column(frame: "pd.DataFrame", name: str) -> bool:
+    from lmnet.io.tables import find_column
+
+    try:
+        find_column(frame, name, "")
+    except ValueError:
+        return False
+    return True
+
+
+def renamed(table: "pd.DataFrame", names: list[str]) -> "pd.DataFrame":
+    """Under a model's own spelling of the names, with their units."""
+    units = {new: table.attrs["units"].get(old, "") for old, new in zip(table, names, strict=True)}
+    table = table.set_axis(names, axis=1)
+    table.attrs["units"] = units
+    return table
+
+
+def with_bands(names: Sequence[str], *answers: "Floats") -> "pd.DataFrame":
+    """A column for each output under its name, and then the lower and upper end of each."""
+    import pandas as pd
+
+    mean, lower, upper = (answer.reshape(len(answer), len(names)) for answer in answers)
+    table = pd.DataFrame(mean, columns=list(names))
+    for o, name in enumerate(names):
+        table[unused(f"{name}_lower", table)] = lower[:, o]
+        table[unused(f"{name}_upper", table)] = upper[:, o]
+    return table
+
+
+def unused(name: str, table: "pd.DataFrame") -> str:
+    return unused(f"{name}_", table) if name in table else name
+
+
+def write(table: "pd.DataFrame", out: Path | None) -> None:
+    from lmnet.io.atomic import write_atomically
+    from lmnet.io.csv_file import to_csv
+
+    if out is None or out == Path("-"):
+        sys.stdout.buffer.write(to_csv(table))
+    else:
+        write_atomically(out, to_csv(table))
+        note(f"Wrote {len(table):,} rows to {out}.")
+
+
+def check_writable(out: Path | None, *sources: Path) -> None:
     """Refuse a destination before the work, not after it."""
+    if out is None:
+        return
     if out.is_dir():
         raise ValueError(f"{out} is a folder; --out should name a file")
     if out.exists() and any(source.exists() and out.samefile(source) for source in sources):

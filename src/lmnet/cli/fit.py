@@ -38,9 +38,7 @@ def fit(
         ),
     ] = None,
     method: Annotated[Method, Option(help="The kind of network.")] = Method.auto,
-    out: Annotated[Path, Option(metavar="FILE", help="Where to save the model.")] = Path(
-        "model.json"
-    ),
+    out: files.ModelOut = Path("model.json"),
     n_models: Annotated[
         int | None, Option(metavar="N", help="Exactly this many local models.")
     ] = None,
@@ -144,14 +142,7 @@ def _training_rows(
 ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     """The complete rows of the inputs and of the targets."""
     if not inputs:
-        others = frame.drop(columns=files.numbers(frame, targets, path).columns)
-        inputs = [
-            name
-            for name in others.columns
-            if others[name].dtype.kind == "f" and others[name].count()
-        ]
-        if text := [f"'{name}'" for name in others if name not in inputs]:
-            note(f"Left out columns that hold text or nothing: {', '.join(text)}.")
+        inputs = files.other_numbers(frame, targets, path)
         if not inputs:
             raise ValueError(
                 f"{path.name} has no numeric column beside the targets, to serve as an input"

@@ -62,7 +62,7 @@ class Progress:
             return "it was interrupted"
         return "it reached time_limit" if time.monotonic() > self._deadline else ""
 
-    def part(self, name: str, turns: int = 1) -> "Progress":
+    def part(self, name: str, turns: float = 1) -> "Progress":
         """For a part of the work that gets one of so many equal turns in the time that is left."""
         part, now = copy.copy(self), time.monotonic()
         part._title, part._deadline = f"{self._title}, {name}", now + (self._deadline - now) / turns

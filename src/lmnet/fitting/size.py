@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.growth import EXACT, AnyStep, Step
 from lmnet.fitting.progress import Progress
 from lmnet.model.member import Partition, respond
-
 
 
 class Sizes(NamedTuple):

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+import joblib
 from threadpoolctl import ThreadpoolController
 
 _controller = functools.cache(ThreadpoolController)
@@ -30,3 +31,9 @@ def serial_blas() -> Iterator[None]:
             _holders.pop()
             if not _holders:
                 _limit.close()
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """As in scikit-learn: None is 1, -1 is all cores, -2 all but one."""
+    n_jobs = n_jobs or 1
+    return n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)

@@ -9,47 +9,58 @@ import msgspec
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from lmnet.dynamic.fitting import Report
+from lmnet.dynamic.models import DynamicModel
 from lmnet.io.atomic import write_atomically
+from lmnet.io.options import DYNAMIC, construct, describe
 from lmnet.model.arrays import Floats, require
 from lmnet.model.bases import BasisFunction, UserBasis
 from lmnet.model.limits import MAX_FILE_BYTES
 from lmnet.model.network import Network
+from lmnet.model.system import System
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.catalogue import REGRESSORS
 from lmnet.regressors.record import Record
 
 VERSION = 1
 
-Option = bool | int | float | str | list[int | float | str] | None
 
+class _Stamp(msgspec.Struct):
+    """What every version of the format begins with."""
 
-class _Header(msgspec.Struct):
     format: Literal["lmnet"]
     version: int
 
 
-class _File(_Header, forbid_unknown_fields=True):
+class _Header(_Stamp):
     method: str
-    options: dict[str, Option]
+
+
+class _StaticFile(_Header, forbid_unknown_fields=True):
+    options: dict[str, Any]
     record: Record
     network: Network
+
+
+class _DynamicFile(_Header, forbid_unknown_fields=True):
+    options: dict[str, Any]
+    report: Report
+    system: System
 
 
 class _BasisNeededError(Exception):
     """Not a ValueError, which the decoder would report as damage."""
 
 
-def save(model: NetworkRegressor, path: str | os.PathLike[str]) -> None:
+def save(model: NetworkRegressor | DynamicModel, path: str | os.PathLike[str]) -> None:
     """Write a fitted model as JSON. If that fails, a file already at `path` stays whole."""
-    if not isinstance(model, NetworkRegressor):
-        raise TypeError(
-            f"save takes an lmnet model and then a path, but got a {type(model).__name__} first"
-        )
+    method, options = describe(model)
     check_is_fitted(model)
-    method, regressor = next(item for item in REGRESSORS.items() if isinstance(model, item[1]))
-    options = {name: _plain(getattr(model, name)) for name in regressor().get_params()}
-    model._check_options()
-    file = _File("lmnet", VERSION, method, options, model.record_, model.network_)
+    if isinstance(model, NetworkRegressor):
+        file: _Header = _StaticFile(
+            "lmnet", VERSION, method, options, model.record_, model.network_
+        )
+    else:
+        file = _DynamicFile("lmnet", VERSION, method, options, model.report_, model.system_)
     content = msgspec.json.encode(file, enc_hook=_encode) + b"\n"
     require(len(content) <= MAX_FILE_BYTES, f"a model file may have {MAX_FILE_BYTES:,} bytes")
     write_atomically(path, content)
@@ -64,7 +75,7 @@ def load(path: str | os.PathLike[str], basis: Callable[[Floats], Any] | None = N
         )
         content = stream.read(MAX_FILE_BYTES).removeprefix(b"\xef\xbb\xbf")  # an editor's BOM
     try:
-        version = msgspec.json.decode(content, type=_Header).version
+        version = msgspec.json.decode(content, type=_Stamp).version
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not an lmnet model file, or is damaged: {error}") from None
     require(
@@ -81,17 +92,18 @@ def load(path: str | os.PathLike[str], basis: Callable[[Floats], Any] | None = N
         ) from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-    used = model.network_.features.basis
+    is_static = isinstance(model, NetworkRegressor)
+    used = (model.network_ if is_static else model.system_.members[0].loop.network).features.basis
     if isinstance(used, UserBasis):
         require(
             used.is_recognised(),
             f"the basis given does not compute what '{used.function.name}' did for {path}",
         )
-        model.basis = basis
+        (model if is_static else model.regressor).basis = basis
     return model
 
 
-def _build(content: bytes, basis: Callable[[Floats], Any] | None) -> NetworkRegressor:
+def _build(content: bytes, basis: Callable[[Floats], Any] | None) -> Any:
     def decode(kind: type, value: Any) -> Any:
         if kind is not BasisFunction:
             return np.array(value)
@@ -99,24 +111,14 @@ def _build(content: bytes, basis: Callable[[Floats], Any] | None) -> NetworkRegr
             raise _BasisNeededError(value)
         return BasisFunction(basis, str(value))
 
-    file = msgspec.json.decode(content, type=_File, dec_hook=decode)
-    require(file.version >= 1, f"there is no format version {file.version}")
-    require(file.method in REGRESSORS, f"there is no method '{file.method}'")
-    model = REGRESSORS[file.method]().set_params(**file.options)
-    model._check_options()
-    return model._adopt(file.network, file.record)
+    header = msgspec.json.decode(content, type=_Header)
+    require(header.version >= 1, f"there is no format version {header.version}")
+    if header.method in DYNAMIC:
+        dynamic = msgspec.json.decode(content, type=_DynamicFile, dec_hook=decode)
+        return construct(header.method, dynamic.options)._adopt(dynamic.system, dynamic.report)
+    static = msgspec.json.decode(content, type=_StaticFile, dec_hook=decode)
+    return construct(header.method, static.options)._adopt(static.network, static.record)
 
 
 def _encode(value: Any) -> Any:
     return value.name if isinstance(value, BasisFunction) else value.tolist()
-
-
-def _plain(option: Any) -> Option:
-    """An option as JSON. A function or a random generator is not stored."""
-    if callable(option) or isinstance(option, np.random.RandomState):
-        return None
-    if isinstance(option, np.generic | np.ndarray) and option.ndim == 0:
-        return option.item()
-    if option is None or isinstance(option, str | int | float):
-        return option
-    return [item.item() if isinstance(item, np.generic) else item for item in option]

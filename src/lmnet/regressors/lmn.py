@@ -2,7 +2,6 @@
 
 from dataclasses import KW_ONLY, dataclass, replace
 
-import joblib
 import msgspec.structs
 
 from lmnet.fitting.calibration import Fit
@@ -11,6 +10,7 @@ from lmnet.fitting.outliers import rescaled, without_wild_inputs
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.refinement.committee import Recipe
 from lmnet.fitting.size import History
+from lmnet.fitting.threads import thread_count
 from lmnet.fitting.warps import choose_warp
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.regressors.options import OPTIONS
@@ -70,6 +70,4 @@ class LMNRegressor(NetworkRegressor):
             problem = without_wild_inputs(problem)
         seeds = self._rng().integers(2**31, size=self.n_members).tolist()
         recipe = Recipe(self.n_models, self.max_models, float(self.locality), bool(self.robust))
-        n_jobs = self.n_jobs or 1
-        workers = n_jobs if n_jobs > 0 else max(joblib.cpu_count() + 1 + n_jobs, 1)
-        return recipe.fit(problem, seeds, workers, progress)
+        return recipe.fit(problem, seeds, thread_count(self.n_jobs), progress)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lmnet.model.arrays import Floats
-from lmnet.model.limits import MAX_CHILDREN, MAX_DEGREE, MAX_MEMBERS, MAX_MODELS
+from lmnet.model.limits import MAX_CHILDREN, MAX_DEGREE, MAX_MEMBERS, MAX_MODELS, MAX_STEPS
 from lmnet.regressors.tables import Columns
 
 
@@ -82,6 +82,11 @@ OPTIONS = {
     ).or_none(),
     "level": number("above 0 and below 1", lambda value: 0 < value < 1),
     "forgetting": number("above 0 and at most 1", lambda value: 0 < value <= 1),
+    "dt": number("above 0", lambda value: value > 0).or_none(),
+    "horizon": whole(1, MAX_STEPS),
+    "steps": whole(1, MAX_STEPS),
+    "warm_up": whole(1, MAX_STEPS),
+    "max_lag": whole(1, 10_000),
     "margin": number("from 0 to 1,000", lambda value: 0 <= value <= 1000),
     "rise": number("above 0 and below 1", lambda value: 0 < value < 1),
     "tolerance": Allowed("a number above 0, or one for each output", _are_positive).or_none(),

@@ -9,7 +9,7 @@ import pandas as pd
 from lmnet.model.arrays import Flags, Floats
 from lmnet.model.bases import Polynomial
 from lmnet.model.member import Member
-from lmnet.model.network import Network
+from lmnet.model.network import BareNetwork
 from lmnet.regressors import formulas
 from lmnet.regressors.formulas import Row, columns
 from lmnet.regressors.premises import premises
@@ -53,7 +53,7 @@ def _printed(number: object, rule: "pd.Series[float]") -> str:
     return text.replace(" AND ", "\n  AND  ")
 
 
-def is_local(network: Network, member: Member) -> Flags:
+def is_local(network: BareNetwork, member: Member) -> Flags:
     """Which local models describe the network's behaviour at their own centres."""
     units = network.inputs.scaling.scale / network.outputs.scaling.scale[:, None]
     consequent = network.features.consequent
@@ -70,7 +70,7 @@ def is_local(network: Network, member: Member) -> Flags:
     )
 
 
-def rule_table(network: Network, statuses: Sequence[str]) -> Rules:
+def rule_table(network: BareNetwork, statuses: Sequence[str]) -> Rules:
     """The columns are described in the manual, under "Reading a model"."""
     features, warps = network.features, formulas.warps(network.features)
     variables = formulas.variables(features)
@@ -106,7 +106,7 @@ def rule_table(network: Network, statuses: Sequence[str]) -> Rules:
 
 
 def _consequents(
-    network: Network, member: Member, variables: list[str]
+    network: BareNetwork, member: Member, variables: list[str]
 ) -> Iterator[tuple[list[str], Row]]:
     features, outputs = network.features, network.outputs
     inputs = [formulas.quoted(name) for name in network.inputs.names]

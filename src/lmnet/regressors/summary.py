@@ -5,6 +5,7 @@ import numpy as np
 from lmnet.model.bases import Polynomial
 from lmnet.model.features import Signals
 from lmnet.model.network import Network
+from lmnet.model.system import Channels
 from lmnet.regressors import formulas
 from lmnet.regressors.record import Assessment, Record, Suspect
 from lmnet.regressors.rules import is_local
@@ -26,12 +27,12 @@ def summarise(title: str, network: Network, record: Record, advice: str) -> Text
     committee = f" in {len(members)} members" if len(members) > 1 else ""
     shares = (
         f"{label} {share:.0%}"
-        for label, share in zip(_labels(inputs), record.relevance["total"], strict=True)
+        for label, share in zip(labels(inputs), record.relevance["total"], strict=True)
     )
     lines = [
-        f"{title} with {_count(network.n_models, _kind(network) + ' local model')}{committee}, "
+        f"{title} with {counted(network.n_models, _kind(network) + ' local model')}{committee}, "
         f"fitted to {(network.correction or members[0]).mass.sum():,.0f} rows",
-        f"Outputs: {', '.join(_labels(network.outputs))}",
+        f"Outputs: {', '.join(labels(network.outputs))}",
         f"Inputs and their relevance: {', '.join(shares)}",
         *formulas.warps(features).definitions,
     ]
@@ -67,7 +68,7 @@ def _locality(network: Network, advice: str) -> list[str]:
 
 
 def _suspects(suspects: list[Suspect], row_word: str) -> list[str]:
-    lines = [f"{_count(len(suspects), 'suspect measurement')}, worst first:"]
+    lines = [f"{counted(len(suspects), 'suspect measurement')}, worst first:"]
     return lines + [
         f"  {row_word} {s.label}: {s.column} is {s.measured:.5g} where {s.expected:.5g} is expected "
         f"({abs(s.score):.3g} standard deviations)"
@@ -95,11 +96,11 @@ def _kind(network: Network) -> str:
     return {0: "constant", 1: "linear", 2: "quadratic"}.get(basis.degree, f"degree-{basis.degree}")
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _labels(signals: Signals) -> list[str]:
+def labels(signals: Signals | Channels) -> list[str]:
     return [
         f"{name} [{unit}]" if unit else name
         for name, unit in zip(signals.names, signals.units, strict=True)

@@ -12,6 +12,7 @@ from sklearn.utils import check_array
 from lmnet.model.arrays import Floats, Ints, require
 from lmnet.model.features import Signals
 from lmnet.model.limits import MAX_MAGNITUDE, MAX_WEIGHT
+from lmnet.model.system import Channels
 
 Columns = Sequence[str | int] | str | int | None
 
@@ -34,6 +35,11 @@ def read_targets(y: Any, expected: Sequence[str] | None = None) -> Table:
     return _read(y, "y", expected)
 
 
+def read_signals(given: Any, role: str, expected: Sequence[str] | None) -> Table:
+    """A dynamic model's inputs or outputs, in which NaN marks a gap."""
+    return _read(given, role, expected, has_gaps=True)
+
+
 def read_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
@@ -53,7 +59,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 
 def check_magnitude(table: Table, role: str) -> None:
-    if max(table.values.max(), -table.values.min()) > MAX_MAGNITUDE:
+    if (np.abs(table.values) > MAX_MAGNITUDE).any():
         row, column = np.argwhere(np.abs(table.values) > MAX_MAGNITUDE)[0]
         raise ValueError(
             f"column '{table.names[column]}' of {role} holds {table.values[row, column]:g} in row "
@@ -98,7 +104,7 @@ def framed(
     return x_frame if is_named else X, y_frame.iloc[:, 0] if is_flat else y_frame
 
 
-def check_units(given: Any, signals: Signals) -> None:
+def check_units(given: Any, signals: Signals | Channels) -> None:
     units = getattr(given, "attrs", {}).get("units")
     for name, known in zip(signals.names, signals.units, strict=True):
         unit = units.get(name) if isinstance(units, dict) else None
@@ -113,7 +119,7 @@ def _absent(name: str, present: Sequence[str], where: str) -> str:
     return f"column '{name}' is not in {where}" + (f"; did you mean '{close[0]}'?" if close else "")
 
 
-def _read(given: Any, role: str, expected: Sequence[str] | None) -> Table:
+def _read(given: Any, role: str, expected: Sequence[str] | None, has_gaps: bool = False) -> Table:
     names: list[str] = []
     if type(given) is dict:
         given = pd.DataFrame({name: np.atleast_1d(column) for name, column in given.items()})
@@ -121,9 +127,9 @@ def _read(given: Any, role: str, expected: Sequence[str] | None) -> Table:
         given = [given]
     is_flat = False
     units = getattr(given, "attrs", {}).get("units", {})
-    if role == "y" and isinstance(given, pd.Series):
-        given, is_flat = given.to_frame("y" if given.name is None else given.name), True
-        if expected is not None and (len(expected) > 1 or given.columns[0] == "y"):
+    if role != "X" and isinstance(given, pd.Series):
+        given, is_flat = given.to_frame(role if given.name is None else given.name), True
+        if expected is not None and (len(expected) > 1 or given.columns[0] == role):
             expected = None
     if hasattr(given, "columns") and any(isinstance(name, str) for name in given.columns):
         names = [str(name) for name in given.columns]
@@ -145,11 +151,13 @@ def _read(given: Any, role: str, expected: Sequence[str] | None) -> Table:
         values, is_flat = values[:, None], True
     if names and expected is not None and names != list(expected):
         values, names = values[:, [names.index(name) for name in expected]], list(expected)
-    labels = names or (["y"] if is_flat else [f"{role.lower()}{j}" for j in range(values.shape[1])])
+    labels = names or (
+        [role] if is_flat else [f"{role.lower()}{j}" for j in range(values.shape[1])]
+    )
     if expected is not None and len(expected) == len(labels):
         labels = list(expected)
-    if not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
+    if (is_bad := np.isinf(values) if has_gaps else ~np.isfinite(values)).any():
+        row, column = np.argwhere(is_bad)[0]
         what = "NaN" if np.isnan(values[row, column]) else "infinity"
         raise ValueError(
             f"column '{labels[column]}' of {role} holds {what}, first in row {row}; "

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from lmnet.fitting.refinement.stretch import Stretch
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.estimation import member_of
@@ -17,6 +16,7 @@ from lmnet.fitting.online import blank_correction
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.refinement.evidence import Estimate
 from lmnet.fitting.refinement.refined_tree import RefinedStep, RefinedTree
+from lmnet.fitting.refinement.stretch import Stretch
 from lmnet.fitting.size import History, Judge, Sizes, choose_size
 from lmnet.fitting.smoothness import Adjustment
 from lmnet.model.arrays import Floats, require
@@ -116,7 +116,9 @@ class Recipe:
         judge = _JUDGE._replace(
             margin=_JUDGE.margin + (_LUCK + data.n_terms / 2) / data.weights.sum()
         )
-        history, best = choose_size(map(stretch.undo, grow(tree, choose)), problem, sizes, judge, progress)
+        history, best = choose_size(
+            map(stretch.undo, grow(tree, choose)), problem, sizes, judge, progress
+        )
         is_sampled = len(data) < len(problem.rows.X)
         data = stretch.apply(_rounded(problem, len(problem.rows.X))) if is_sampled else data
         tree = RefinedTree(data, best.estimate, self.locality, self.robust, rng, progress.halted)

@@ -1,7 +1,6 @@
 """Making a small difference between inputs visible to priors that expect slopes near one."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from lmnet.fitting.data import Data
 from lmnet.fitting.growth import AnyStep
 from lmnet.model.arrays import Floats
 from lmnet.model.gates import GateTree
-
 
 # Copies of an input are dropped before this. So a direction with less variance than the first
 # figure is there because it matters, and it is stretched to the second.
@@ -30,7 +28,9 @@ class Stretch:
         return cls(_matrix(data.terms[1:]) if is_linear else np.eye(data.n_terms), _matrix(data.z))
 
     def apply(self, data: Data) -> Data:
-        return replace(data, table=np.vstack([self.terms @ data.terms, data.y, self.axes[1:, 1:] @ data.z]))
+        return replace(
+            data, table=np.vstack([self.terms @ data.terms, data.y, self.axes[1:, 1:] @ data.z])
+        )
 
     def undo(self, step: AnyStep) -> AnyStep:
         """A step on stretched data, for plain data."""

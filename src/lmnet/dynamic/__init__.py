@@ -1,0 +1,1 @@
+"""Dynamic models: a static network in a feedback loop."""

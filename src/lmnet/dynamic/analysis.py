@@ -1,0 +1,139 @@
+"""Linear views of a dynamic model, and tests of its residuals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.linalg
+
+from lmnet.model.arrays import Floats
+from lmnet.model.system import Simulator, System
+
+_BOUND = 2.576  # standard errors that hold 99% of chance correlations
+
+
+@dataclass(frozen=True)
+class Linearization:
+    """The true Jacobians at an operating point, in discrete time:
+
+        x(k+1) = x0 + drift + A (x(k) - x0) + B (u(k) - u0)
+        y(k)   = y0         + C (x(k) - x0) + D (u(k) - u0)
+
+    At a steady state the drift is zero.
+    """
+
+    A: Floats
+    B: Floats
+    C: Floats
+    D: Floats
+    dt: float
+    x0: Floats
+    u0: Floats
+    y0: Floats
+    drift: Floats
+
+    @property
+    def poles(self) -> Any:
+        return np.linalg.eigvals(self.A)
+
+    @property
+    def gain(self) -> Floats:
+        """(outputs, inputs): the steady-state gain."""
+        return self.D + self.C @ np.linalg.solve(np.eye(len(self.A)) - self.A, self.B)
+
+
+def linearized(system: System, states: list[Floats], u0: Floats) -> Linearization:
+    """The members' states stand side by side."""
+    A, B, C, D, y0, following = [], [], [], [], [], []
+    for member, state in zip(system.members, states, strict=True):
+        loop, n = member.loop, len(state)
+        signals = loop.signals(state[None], u0[None])[0]
+        jacobian = loop.jacobian(signals[loop.wiring.taps])
+        A.append(jacobian[:n, :n])
+        B.append(jacobian[:n, n:])
+        C.append(jacobian[n:, :n] / len(states))
+        D.append(jacobian[n:, n:])
+        y0.append(loop.outputs(signals))
+        following.append(signals[loop.wiring.sources])
+    x0 = np.concatenate(states)
+    blocks = scipy.linalg.block_diag(*A).reshape(len(x0), len(x0))
+    return Linearization(
+        blocks,
+        np.vstack(B),
+        np.hstack(C),
+        np.mean(D, axis=0),
+        system.dt,
+        x0,
+        u0,
+        np.mean(y0, axis=0),
+        np.concatenate(following) - x0,
+    )
+
+
+def local_dynamics(system: System) -> pd.DataFrame:
+    rows = [
+        {"member": number} | row
+        for number, member in enumerate(system.members)
+        for row in _local_rows(member, system)
+    ]
+    return pd.DataFrame(rows, index=pd.RangeIndex(len(rows), name="rule"))
+
+
+def _local_rows(member: Simulator, system: System) -> list[dict[str, object]]:
+    loop, rows = member.loop, []
+    n, n_fed = loop.wiring.n_states, loop.wiring.n_fed
+    for centre in np.vstack([own.centres for own in loop.network.members]):
+        jacobian = loop.jacobian(centre)
+        poles = np.linalg.eigvals(jacobian[:n_fed, :n_fed])
+        poles = poles[np.argsort(-np.abs(poles), kind="stable")]
+        row: dict[str, object] = {"poles": poles, "is_stable": bool((np.abs(poles) < 1).all())}
+        gains = jacobian[n:, n:] + jacobian[n:, :n] @ np.linalg.solve(
+            (1 + 1e-15) * np.eye(n) - jacobian[:n, :n], jacobian[:n, n:]
+        )
+        for o, output in enumerate(system.outputs.names):
+            row |= {
+                f"gain[{output}, {name}]": gains[o, i] for i, name in enumerate(system.inputs.names)
+            }
+        rows.append(row)
+    return rows
+
+
+def correlations(residuals: Floats, u: Floats, system: System, max_lag: int) -> pd.DataFrame:
+    """For rows that may hold NaN; runs are `max_lag` rows of NaN apart.
+
+    A cross-correlation's bound allows for the colour of both signals, by Bartlett's formula.
+    """
+    n_rows, lags = np.isfinite(residuals).sum(axis=0), np.arange(max_lag + 1)
+    residuals, u = _normalised(residuals), _normalised(u)
+
+    def at_lags(now: Floats, earlier: Floats) -> Floats:
+        return np.array([now[lag:] @ earlier[: len(now) - lag] for lag in lags])
+
+    frames = []
+    for output, e, n in zip(system.outputs.names, residuals.T, n_rows, strict=True):
+        own = at_lags(e, e)
+        tests: list[tuple[str, Any, Floats, float]] = [("itself", lags[1:], own[1:], 1.0)]
+        for name, values in zip(system.inputs.names, u.T, strict=True):
+            tests.append(
+                (
+                    name,
+                    lags,
+                    at_lags(e, values),
+                    max(1 + 2 * own[1:] @ at_lags(values, values)[1:], 0.1),
+                )
+            )
+        for name, own_lags, values, colour in tests:
+            columns = {"output": output, "against": name, "lag": own_lags, "correlation": values}
+            frames.append(pd.DataFrame(columns | {"bound": _BOUND * np.sqrt(colour / max(n, 1))}))
+    table = pd.concat(frames, ignore_index=True)
+    return table.assign(passes=table["correlation"].abs() <= table["bound"])
+
+
+def _normalised(values: Floats) -> Floats:
+    """Columns of zero mean and unit length, with zero for NaN."""
+    is_known = ~np.isnan(values)
+    centred = np.where(
+        is_known, values - np.nansum(values, axis=0) / np.maximum(is_known.sum(axis=0), 1), 0.0
+    )
+    return centred / (np.linalg.norm(centred, axis=0) + 1e-300)

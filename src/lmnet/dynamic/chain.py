@@ -1,0 +1,240 @@
+"""One loop that is refined to its simulation error, and grown in it."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lmnet.dynamic.families import Family, Trees
+from lmnet.dynamic.forms import Form
+from lmnet.dynamic.linear import usable
+from lmnet.dynamic.misfit import DIVERGED, SimulatedMisfit
+from lmnet.dynamic.record import Record
+from lmnet.fitting.growth import Proposal
+from lmnet.fitting.refinement.refiner import Refiner
+from lmnet.fitting.refinement.sprouts import Sprout, best_sprout
+from lmnet.model.arrays import Flags, Floats
+
+_CYCLES = 40  # of evidence update and refinement, after a round of splits
+_SETTLED = 0.01  # two cycles in a row that lower the squared error by less than this are the last
+_STEP_TOLERANCE = 5e-4
+_FOLLOW_UPS = 8
+_MARQUARDT = (
+    1e-4  # damping holds each parameter by this share of its own curvature, beside its prior
+)
+_START_PRECISION = 0.3  # of an initial state, in standard deviations
+_LEAST_NOISE = 1e-14
+_INDEPENDENT_ROWS = 15  # however smooth its residuals, a record is worth this many
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The rows that a chain is fitted to, and what may end its work early."""
+
+    form: Form
+    record: Record
+    trained: Flags
+    halted: Callable[[], object]
+    radius: float | None = None  # that the poles of a linear model must keep within
+    refines: bool = True
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether there are enough for a linear model of this form."""
+        form = self.form
+        rows = usable(self.record, self.trained, form.longest_lag + form.n_states, form.n_states)
+        return len(rows) >= 2 * (len(form.wiring.taps) + 1)
+
+
+class Chain:
+    """Its attributes are replaced and never changed, so a shallow copy is a snapshot."""
+
+    def __init__(
+        self, setting: Setting, family: Family, own: Floats, rng: np.random.Generator
+    ) -> None:
+        self.setting, self.family, self.rng, self.damping = setting, family, rng, 1.0
+        form, record = setting.form, setting.record
+        # Until its first inputs have passed through the lags, a run depends on unknown ones.
+        warm_up = max((lag for own_lags in form.all_lags[1] for lag in own_lags), default=0)
+        self.counted = setting.trained & (record.age >= warm_up)
+        states, n_fed = form.measured_states(record), form.wiring.n_fed
+        self.starts = states[record.bounds[:-1]]
+        self.start_scale = np.append(
+            np.ones(form.n_states), states[:, form.n_states : n_fed].std(axis=0) + 1e-300
+        )
+        self.parameters = np.append(np.zeros(len(self.starts) * n_fed), own)
+        self.noise = record.spread**2
+        self._measure()
+
+    @property
+    def own(self) -> Floats:
+        return self._misfit().unpack(self.parameters)[1]
+
+    @property
+    def first_state(self) -> Floats:
+        return self._misfit().unpack(self.parameters)[0][0]
+
+    @property
+    def n_models(self) -> int:
+        return self.loop.network.n_models
+
+    def moved(self, record: Record, trained: Flags, halted: Callable[[], object]) -> "Chain":
+        """The same loop on other rows, with their initial states fitted."""
+        chain = Chain(
+            replace(self.setting, record=record, trained=trained, halted=halted),
+            self.family,
+            self.own,
+            self.rng,
+        )
+        if np.array_equal(record.bounds, self.setting.record.bounds):
+            chain.parameters = self.parameters
+            chain._measure()
+        else:
+            chain.damping = 0.0
+            for _ in range(2):
+                chain._improve(frozen=len(self.own))
+        chain.damping = self.damping
+        return chain
+
+    def trace(self) -> Floats:
+        return self._misfit().simulate(self.parameters)[1]
+
+    def refine(self, max_cycles: int = _CYCLES) -> None:
+        last = np.inf
+        for cycle in range(max_cycles if self.setting.refines else 0):
+            gain = self._improve(learns=cycle > 0)
+            if max(gain, last) < _SETTLED or self.setting.halted():
+                break
+            last = gain
+
+    def step(self) -> "Chain":
+        self.refine()
+        return copy.copy(self)
+
+    def losses(self) -> dict[int, float]:
+        """The adjoints stand in for the residuals of a static network."""
+        trees = self._trees
+        inputs, adjoints = self._misfit().adjoints(self.parameters)
+        rows = self.rng.permutation(np.flatnonzero(self.counted))
+        partition, _ = trees.layout.network(self.own)
+        data, adjoints = trees.whitened(inputs[rows]), adjoints[:, rows]
+        validity = partition.flow(data.z)[0]
+        # One nonlinearity usually needs several gates along the same direction.
+        raw_axes = np.linalg.inv(trees.gate_whitener[1:, 1:])
+        self._search = (
+            data,
+            validity,
+            adjoints / (adjoints.std(axis=1, keepdims=True) + 1e-300),
+            np.vstack([partition.gates[:, 1:], raw_axes]),
+        )
+        return dict(zip(partition.tree.leaves.tolist(), validity.sum(axis=1), strict=True))
+
+    def propose(self, node: int, min_rows: float) -> Proposal[Sprout] | None:
+        trees = self._trees
+        data, validity, adjoints, known = self._search
+        own = validity[trees.layout.tree.spans[node, 0]]
+        if own.sum() <= 2 * min_rows:
+            return None
+        flat = replace(
+            trees.prior,
+            contrasts=replace(
+                trees.prior.contrasts, columns=np.ones_like(trees.prior.contrasts.columns)
+            ),
+        )
+        return Proposal(
+            node, *best_sprout(data, own, adjoints, np.ones_like(adjoints), flat, self.rng, known)
+        )
+
+    def split(self, proposals: list[Proposal[Sprout]]) -> None:
+        """Two equal children change nothing. Their contrast is fitted before their gate may move."""
+        trees = self._trees
+        own = self.own
+        term_anchors, gate_anchors, gates, contrasts = map(
+            np.array, zip(*(p.cut for p in proposals), strict=True)
+        )
+        layout = trees.layout.split(
+            np.array([p.node for p in proposals]), term_anchors, gate_anchors
+        )
+        old_models, old_gates = trees.layout.unpack(own)
+        models = np.concatenate([old_models, 0 * contrasts.transpose(1, 0, 2)], axis=1)
+        self.family = replace(trees, layout=layout, prior=trees.prior.extended(len(gates)))
+        self.parameters = np.append(
+            self.parameters[: -len(own)], layout.pack(models, np.vstack([old_gates, gates]))
+        )
+        self.damping = max(self.damping, 1.0)
+        self._improve(frozen=layout.gate_anchors.size)
+
+    @property
+    def _trees(self) -> Trees:
+        assert isinstance(self.family, Trees), "only trees grow"
+        return self.family
+
+    def _misfit(self) -> SimulatedMisfit:
+        weights = self.counted[:, None] / self.noise
+        return SimulatedMisfit(
+            self.family,
+            self.setting.form.wiring,
+            self.setting.record,
+            weights,
+            self.starts,
+            self.start_scale,
+            self.setting.radius,
+        )
+
+    def _precision(self) -> Floats:
+        own = self.family.precision
+        return np.append(np.full(len(self.parameters) - len(own), _START_PRECISION), own)
+
+    def _measure(self) -> None:
+        """Simulation errors are correlated, so a record says less than its length suggests.
+        The noise is raised by the residuals' correlation time to allow for that."""
+        record = self.setting.record
+        self.loop, trace = self._misfit().simulate(self.parameters)
+        self.errors = np.clip(
+            record.y - self.loop.outputs(trace), -1e6 * record.spread, 1e6 * record.spread
+        )
+        own = self.errors[self.counted]
+        self.correlation_times = np.clip(
+            correlation_times(own), 1, max(len(own) / _INDEPENDENT_ROWS, 1)
+        )
+        self.noise = (
+            np.maximum(np.square(own).mean(axis=0), _LEAST_NOISE * record.spread**2)
+            * self.correlation_times
+        )
+
+    def _improve(self, learns: bool = False, frozen: int = 0) -> float:
+        """One step of the refiner, with the last `frozen` parameters held. Gives the share gained."""
+        misfit = self._misfit()
+        if (np.abs(self.errors) > DIVERGED * self.setting.record.spread).any():
+            return 0.0
+        with np.errstate(all="ignore"):
+            curvature, precision = misfit.curvature(self.parameters), self._precision()
+        if not curvature.diagonal().max() < 1e60:  # chaos
+            return 0.0
+        if learns:
+            determined = np.clip(1 - precision * curvature.factor(precision).variances, 1e-6, 1.0)
+            self.family = self.family.updated(self.own, determined[-len(self.own) :])
+        cost = self.counted.sum() * (1 / self.correlation_times).sum() / 2
+        refiner = Refiner(
+            self._misfit(),
+            self._precision(),
+            _STEP_TOLERANCE * cost,
+            self.setting.halted,
+            _FOLLOW_UPS,
+            self._precision() + _MARQUARDT * curvature.diagonal(),
+        )
+        self.parameters, gain, damping = refiner.improve(
+            self.parameters, curvature.holding(frozen), self.damping
+        )
+        self.damping = min(damping, 1e10)
+        self._measure()
+        return gain / cost
+
+
+def correlation_times(errors: Floats) -> Floats:
+    """(outputs,): one plus twice the sum of the autocorrelations, up to their first zero."""
+    spectrum = np.abs(np.fft.rfft(errors[:8192], 2 * len(errors[:8192]), axis=0)) ** 2
+    sums = np.fft.irfft(spectrum, axis=0)[: len(errors[:8192])]
+    correlations = sums[1:] / (sums[0] + 1e-300)
+    return 1 + 2 * (correlations * np.minimum.accumulate(correlations > 0)).sum(axis=0)

@@ -1,0 +1,265 @@
+"""Using a dynamic model: what both forms offer once they are fitted."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import NotFittedError
+
+from lmnet.dynamic import analysis, running
+from lmnet.dynamic.analysis import Linearization
+from lmnet.dynamic.fitting import Report
+from lmnet.dynamic.record import LEAD
+from lmnet.dynamic.running import Runner, free_runs, mean_output, one_row
+from lmnet.dynamic.runs import each_run, is_several, paired, read_run, stretches
+from lmnet.dynamic.summary import summarise
+from lmnet.model.arrays import Floats, require
+from lmnet.model.system import Simulator, System
+from lmnet.regressors.options import check_options
+from lmnet.regressors.rules import Rules, rule_table
+from lmnet.regressors.summary import Text
+
+
+class RangeWarning(UserWarning):
+    """A simulation has left the range of the training runs, at `step`."""
+
+    step: int
+
+
+class FittedSystem:
+    """Time runs along the first axis. Where u or y is a list of runs, so is the result.
+
+    Attributes
+    ----------
+    system_ : System
+        The frozen model.
+    n_models_ : int
+        The number of local models, over all members.
+    dt_ : float
+        The sample time.
+    history_ : DataFrame
+        Each form and size that was tried, with its free-run NRMSE on held-out rows.
+    """
+
+    system_: System
+    report_: Report
+
+    def simulate(self, u: Any = None, y0: Any = None, *, steps: int | None = None) -> Any:
+        """A free run with as many rows as u, or of `steps` for a model without inputs.
+
+        `y0` is any number of outputs from the start of the run. The initial state is fitted to
+        them. Without it, the run starts at rest. A `RangeWarning` names the step at which the run
+        leaves the range of the training data.
+        """
+        return self._each(
+            u, y0, steps, lambda outputs: self._shaped(sum(outputs[1:], outputs[0]) / len(outputs))
+        )
+
+    def simulate_interval(
+        self, u: Any = None, y0: Any = None, level: float = 0.9, *, steps: int | None = None
+    ) -> Any:
+        """The lower and upper ends of a band about `simulate`, from free runs on held-out rows.
+
+        It is wider where the members of a committee disagree more than that.
+        """
+        check_options({"level": level})
+
+        def band(outputs: list[Floats]) -> tuple[Floats, Floats]:
+            usual = np.array(
+                [np.interp(level, self.system_.levels, own) for own in self.system_.errors]
+            )
+            mean, reach = (
+                np.mean(outputs, axis=0),
+                np.maximum(usual, np.ptp(outputs, axis=0) * level / 2),
+            )
+            return self._shaped(mean - reach), self._shaped(mean + reach)
+
+        return self._each(u, y0, steps, band)
+
+    def predict(self, u: Any, y: Any, horizon: int = 1) -> Any:
+        """Each row of y as predicted from the inputs so far and the outputs `horizon` steps before.
+
+        The first row only starts the state. NaN in y is bridged by the model.
+        """
+        check_options({"horizon": horizon})
+        results = [
+            self._shaped(running.predicted(self.system_.members, *run, horizon))
+            for run in self._measured(u, y)
+        ]
+        return results if is_several(y) else results[0]
+
+    def evaluate(self, u: Any, y: Any, warm_up: int = LEAD) -> pd.DataFrame:
+        """Free-run and one-step errors on measured runs, beside those of the linear baseline.
+
+        The first `warm_up` rows of each run, and those after each gap, fix the state and do not count.
+        """
+        check_options({"warm_up": warm_up})
+        pieces = [
+            (a[rows], b[rows])
+            for a, b in self._measured(u, y)
+            for rows in stretches(np.hstack([a, b]))
+        ]
+        pieces = [(a, b) for a, b in pieces if len(b) > warm_up]
+        require(pieces, f"no run is longer than warm_up={warm_up}")
+        measured = np.vstack([b[warm_up:] for _, b in pieces])
+
+        def rmse(members: Sequence[Simulator], kind: str) -> Floats:
+            outputs = (
+                mean_output(members, free_runs(members, a, b[:warm_up]))
+                if kind == "free-run"
+                else running.predicted(members, a, b, 1)
+                for a, b in pieces
+            )
+            return np.sqrt(
+                np.square(measured - np.vstack([own[warm_up:] for own in outputs])).mean(axis=0)
+            )
+
+        system, names = self.system_, pd.Index(self.system_.outputs.names, name="output")
+        frames = {
+            kind: pd.DataFrame(
+                {"rmse": rmse(system.members, kind), "linear_rmse": rmse([system.baseline], kind)},
+                names,
+            )
+            for kind in ("free-run", "one-step")
+        }
+        spread = np.tile(measured.std(axis=0), 2)
+        return pd.concat(frames, names=["kind"]).assign(nrmse=lambda table: table["rmse"] / spread)
+
+    def residual_correlations(self, u: Any, y: Any, max_lag: int = 20) -> pd.DataFrame:
+        """The one-step residuals' correlation with their own past and with past inputs.
+
+        One that does not pass its 99% bound against an input points at missing dynamics. Against
+        itself, it may only mean that the disturbances are not white.
+        """
+        check_options({"max_lag": max_lag})
+        blocks = []
+        for own_u, own_y in self._measured(u, y):
+            residuals = own_y - running.predicted(self.system_.members, own_u, own_y, 1)
+            block = np.hstack([own_u, residuals])[LEAD:]
+            blocks += [block, np.full((max_lag, block.shape[1]), np.nan)]
+        inputs, residuals = np.hsplit(np.vstack(blocks), [len(self.system_.inputs)])
+        return analysis.correlations(residuals, inputs, self.system_, max_lag)
+
+    def runner(self, u0: Any = None, y0: Any = None) -> Runner:
+        """The model with a state, to step by hand. It starts at rest under `u0`, or, for one
+        output `y0`, in the state that most likely gives it."""
+        system, (states, _) = self._system(), self._operating_point(u0, y0)
+        return Runner(system.members, states, system.inputs, system.outputs, self.report_.is_flat)
+
+    def steady_state(self, u0: Any = None) -> Any:
+        """The output at rest under a constant input."""
+        y0 = self.linearize(u0).y0
+        return y0[0] if self.report_.is_flat else y0
+
+    def linearize(self, u0: Any = None, y0: Any = None) -> Linearization:
+        """`A, B, C, D, dt` and the operating point: at rest under `u0`, or at the output `y0`."""
+        return analysis.linearized(self._system(), *self._operating_point(u0, y0))
+
+    def local_dynamics(self) -> pd.DataFrame:
+        """Poles and steady-state gains of the true Jacobian at each local model's centre."""
+        return analysis.local_dynamics(self._system())
+
+    def rules(self) -> pd.DataFrame:
+        """The rule tables of the members' networks, one after the other."""
+        tables = [rule_table(member.loop.network, ()) for member in self._system().members]
+        if len(tables) == 1:
+            return tables[0]
+        marked = [table.assign(member=k, weight=1 / len(tables)) for k, table in enumerate(tables)]
+        return Rules(pd.concat(marked, ignore_index=True).rename_axis("rule"))
+
+    def summary(self) -> Text:
+        return summarise(self._system(), self.report_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "system_" in self.__dict__
+
+    def _adopt(self, system: System, report: Report) -> Self:
+        self.system_, self.report_, self.dt_ = system, report, system.dt
+        self.n_models_ = sum(member.loop.network.n_models for member in system.members)
+        self.history_ = pd.DataFrame(report.history, columns=["form", "n_models", "free_run_nrmse"])
+        return self
+
+    def _system(self) -> System:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return self.system_
+
+    def _shaped(self, outputs: Floats) -> Floats:
+        return outputs[:, 0] if self.report_.is_flat else outputs
+
+    def _measured(self, u: Any, y: Any) -> list[tuple[Floats, Floats]]:
+        system, count = self._system(), len(y) if is_several(y) else 1
+        runs = zip(each_run(u, count, "u"), each_run(y, count, "y"), strict=True)
+        blocks = (paired(*run, system.inputs, system.outputs) for run in runs)
+        return [
+            (block[:, : len(system.inputs)], block[:, len(system.inputs) :]) for block in blocks
+        ]
+
+    def _operating_point(self, u0: Any, y0: Any) -> tuple[list[Floats], Floats]:
+        system = self._system()
+        u = one_row(u0, system.inputs, "u0")
+        y = None if y0 is None else one_row(y0, system.outputs, "y0")[None]
+        return running.starting_states(system.members, u[None], y), u
+
+    def _each(
+        self, u: Any, y0: Any, steps: int | None, finish: Callable[[list[Floats]], Any]
+    ) -> Any:
+        system, several, results = (
+            self._system(),
+            is_several(u) or (u is None and is_several(y0)),
+            [],
+        )
+        count = len(y0 if u is None else u) if several else 1
+        for own_u, own_y0 in zip(each_run(u, count, "u"), each_run(y0, count, "y0"), strict=True):
+            traces = free_runs(
+                system.members, self._inputs(own_u, steps), self._first_outputs(own_y0)
+            )
+            _warn_of_departure(system.members, traces)
+            results.append(
+                finish(
+                    [m.loop.outputs(trace) for m, trace in zip(system.members, traces, strict=True)]
+                )
+            )
+        return results if several else results[0]
+
+    def _inputs(self, u: Any, steps: int | None) -> Floats:
+        if len(self.system_.inputs) == 0:
+            require(
+                u is None and steps is not None,
+                "the model has no inputs, so it takes steps= and no u",
+            )
+            check_options({"steps": steps})
+            return np.empty((steps or 0, 0))
+        require(
+            u is not None and steps is None, "the model has inputs, so it takes u and no steps="
+        )
+        table = read_run(u, "u", self.system_.inputs)
+        if np.isnan(table.values.sum()):
+            row, column = np.argwhere(np.isnan(table.values))[0]
+            raise ValueError(
+                f"column '{table.names[column]}' of u holds NaN, first in row {row}; a free run needs every input"
+            )
+        return table.values
+
+    def _first_outputs(self, y0: Any) -> Floats | None:
+        outputs = self.system_.outputs
+        if y0 is None or np.size(y0) == 0:
+            return None
+        if np.ndim(y0) == 0 or (np.ndim(y0) == 1 and len(outputs) > 1):
+            return one_row(y0, outputs, "y0")[None]
+        return read_run(y0, "y0", outputs).values
+
+
+def _warn_of_departure(members: Sequence[Simulator], traces: list[Floats]) -> None:
+    found = [(*at, k) for k, trace in enumerate(traces) if (at := members[k].departure(trace))]
+    if len(found) > len(members) / 2:
+        step, tap, k = sorted(found)[len(members) // 2]  # when most have left
+        member = members[k]
+        warning = RangeWarning(
+            f"the simulation leaves the known range at step {step}: {member.loop.network.inputs.names[tap]} is "
+            f"{traces[k][step, member.loop.wiring.taps[tap]]:.4g}, outside {member.low[tap]:.4g} to {member.high[tap]:.4g}"
+        )
+        warning.step = step
+        warnings.warn(warning, stacklevel=4)

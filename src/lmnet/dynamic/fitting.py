@@ -1,0 +1,143 @@
+"""From runs and candidate forms to a finished system."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+from msgspec import Struct
+
+from lmnet.dynamic.chain import Chain
+from lmnet.dynamic.families import Trees
+from lmnet.dynamic.forms import Form
+from lmnet.dynamic.race import N_BLOCKS, Candidate, Race, Stage
+from lmnet.dynamic.record import Record
+from lmnet.dynamic.runs import Runs
+from lmnet.dynamic.simulators import finished, wildness
+from lmnet.fitting.progress import Progress
+from lmnet.fitting.size import Sizes
+from lmnet.model.system import System
+
+_LONG = 30_000  # a longer record is raced on a part of it,
+_RACE_ROWS = 12_000
+_GROWTH_ROWS = 50_000  # and the winner grows on with more
+_FINAL_ROWS = 200_000
+_FINAL_CYCLES = 15
+_LOOSE = np.log(2.5)  # an error this much above another's is a sign of failure
+_SHORT = 8000  # values of y. Up to this many, every block is held out in turn.
+_FORECAST_STEPS = 25  # without inputs a free run forgets its start, so runs are cut to this length
+_MOST_RUNS = 400
+_LEVELS = np.append(np.linspace(0, 0.98, 50), [0.99, 0.995, 0.999])
+
+
+class Report(Struct, frozen=True, forbid_unknown_fields=True):
+    """What a dynamic model remembers about its fit. Errors are free-run, on held-out rows."""
+
+    is_flat: bool
+    has_dt: bool  # otherwise time is counted in samples
+    form: str
+    data: str
+    stopped: str
+    rmse: list[float]
+    linear_form: str
+    linear_rmse: list[float]
+    history: list[tuple[str, int, float]]  # form, local models and NRMSE of all that were tried
+
+
+@dataclass(frozen=True)
+class Plan:
+    sizes: Sizes
+    n_members: int | None  # None keeps all chains of a short record
+    horizon: int | None
+    seed: int
+    n_threads: int
+
+    def carry_out(
+        self, runs: Runs, candidates: Sequence[Candidate], progress: Progress
+    ) -> tuple[System, Report, Form]:
+        record = runs.record
+        n_chains = N_BLOCKS if record.y.size <= _SHORT else 2 if len(record) <= _LONG else 1
+        n_chains = max(n_chains, self.n_members or 1)
+        # Only whole runs must be stable. Cut ones are how an unstable plant is fitted.
+        radius = (
+            None if self.horizon or not record.u_names else 1 - 0.5 / np.diff(record.bounds).max()
+        )
+        with ThreadPoolExecutor(self.n_threads) as pool, progress.halting_on_error():
+            # A third of the time that is left at each point is kept for what follows.
+            race = Race(self.sizes, n_chains, self.seed, pool, progress.part("search", 1.5), radius)
+            race.run(candidates, self._part(record, _RACE_ROWS if len(record) > _LONG else _LONG))
+            winner, baseline, tried = race.best(), race.baseline(), race.stages
+            if (
+                len(record) > _LONG
+                and winner is not baseline
+                and isinstance(winner.chains[0].family, Trees)
+                and not progress.halted()
+            ):
+                race.progress = progress.part("growth", 1.5)
+                more = self._part(record, _GROWTH_ROWS)
+                baseline = race.run_again(baseline, more, grows=False)
+                winner = race.run_again(winner, more, grows=True)
+                tried = tried + race.stages
+            stopped = race.progress.halted()
+            progress.update(
+                f"fitting {winner.form.describe()}, size {winner.n_models}, to all rows"
+            )
+            count = self.n_members or (n_chains if winner.n_models > 1 else 1)
+            everything, reference = self._part(record, _FINAL_ROWS), baseline.chains[0]
+            chains = [*_ranked(winner, reference)[:count], _ranked(baseline, reference)[0]]
+            *members, linear = race.map(
+                lambda chain: finished(self._final(chain, everything, reference, progress)), chains
+            )
+        errors = np.quantile(
+            np.abs(np.vstack([*winner.errors, 0 * record.spread])), _LEVELS, axis=0
+        ).T
+        system = System(
+            runs.inputs, runs.outputs, runs.dt or 1.0, tuple(members), linear, errors, _LEVELS
+        )
+        history = [
+            (s.form.describe(), s.n_models, float(np.mean(s.rmse / record.spread))) for s in tried
+        ]
+        report = Report(
+            runs.is_flat,
+            runs.dt is not None,
+            winner.form.describe(),
+            runs.note,
+            progress.halted() or stopped,
+            winner.rmse.tolist(),
+            baseline.form.describe(),
+            baseline.rmse.tolist(),
+            history,
+        )
+        return system, report, winner.form
+
+    def _part(self, record: Record, n_rows: int) -> Record:
+        if self.horizon and self.horizon > 1:
+            return record.thinned(min(n_rows, _MOST_RUNS * self.horizon)).cut(self.horizon)
+        if not record.u_names:
+            return record.thinned(min(n_rows, _MOST_RUNS * _FORECAST_STEPS)).cut(_FORECAST_STEPS)
+        return record.thinned(n_rows)
+
+    @staticmethod
+    def _final(chain: Chain, record: Record, reference: Chain, progress: Progress) -> Chain:
+        """Fitted to the held-out rows too, unless that makes it wild."""
+        if progress.halted() or not chain.setting.refines:
+            return chain
+        final = chain.moved(record, np.ones(len(record), dtype=bool), progress.halted)
+        final.refine(_FINAL_CYCLES)
+        return final if _risk(final, reference) < _risk(chain, reference) + _LOOSE else chain
+
+
+def _risk(chain: Chain, reference: Chain) -> float:
+    """The logarithm of the error on all of its rows, with its wildness."""
+    squares = np.square(chain.errors).mean(axis=0) + wildness(chain, reference) ** 2
+    return float(np.log(squares / reference.setting.record.spread**2 + 1e-12).mean() / 2)
+
+
+def _ranked(stage: Stage, reference: Chain) -> list[Chain]:
+    """The best first. A chain that is far worse than most is left out."""
+    risks = np.array([_risk(chain, reference) for chain in stage.chains])
+    return [
+        stage.chains[k]
+        for k in risks.argsort(kind="stable")
+        if risks[k] < np.median(risks) + _LOOSE
+    ]

@@ -1,0 +1,334 @@
+"""The two dynamic estimators, and `identify`, which chooses between them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import check_random_state
+
+from lmnet.dynamic import starts
+from lmnet.dynamic.chain import correlation_times
+from lmnet.dynamic.fitted import FittedSystem
+from lmnet.dynamic.fitting import Plan
+from lmnet.dynamic.forms import Form, Lags
+from lmnet.dynamic.linear import dead_times
+from lmnet.dynamic.race import Candidate
+from lmnet.dynamic.record import Record
+from lmnet.dynamic.runs import Runs, read_runs
+from lmnet.fitting.progress import Progress
+from lmnet.fitting.size import Sizes
+from lmnet.fitting.threads import serial_blas, thread_count
+from lmnet.model.arrays import require
+from lmnet.model.limits import MAX_DYNAMIC_MODELS, MAX_LAGS, MAX_ORDER, MAX_STATES
+from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.lmn import LMNRegressor
+from lmnet.regressors.options import OPTIONS, Allowed, check_options, whole
+
+_ORDERS = (2, 1, 3, 4, 5, 6, 8)  # of a state space; with several outputs, also 10 and 12
+_NARX_ORDERS = (1, 2, 3, 5)
+_LINEAR_ORDERS = (8, 16)  # of ARX models that serve only as linear candidates
+_ONE_STEP_MODELS = 3
+_SLOW = 0.04  # an output may integrate if it stays correlated for this share of the record
+_OPTIONS = OPTIONS | {
+    "n_models": whole(1, MAX_DYNAMIC_MODELS).or_none(),
+    "max_models": whole(1, MAX_DYNAMIC_MODELS),
+    "n_members": whole(1, 20),
+    "n_states": whole(1, MAX_ORDER).or_none(),
+    "horizon": Allowed(
+        "1, or a whole number from 20",
+        lambda v: isinstance(v, Integral) and (v == 1 or int(v) >= 20),
+    ).or_none(),
+    "regressor": Allowed(
+        "an lmnet regressor", lambda value: isinstance(value, NetworkRegressor)
+    ).or_none(),
+}
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class _DynamicOptions:
+    n_models: int | None = None
+    dead_time: Any = 0
+    max_models: int = 16
+    n_members: int = 1
+    horizon: int | None = None
+    time_limit: float | None = None
+    random_state: Any = 0
+    n_jobs: int | None = -1
+    verbose: bool = False
+
+
+class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
+    """Fitted to the simulation error. A subclass says which forms may compete."""
+
+    @abstractmethod
+    def _candidates(self, record: Record) -> list[Candidate]: ...
+
+    def fit(self, u: Any, y: Any, *, dt: float | None = None, time: Any = None) -> Self:
+        """Fit to measured runs.
+
+        Parameters
+        ----------
+        u : array, series or data frame; a list of them for several runs; None for no inputs
+        y : likewise
+            NaN in either cuts the run there.
+        dt : float, optional
+            The sample time. By default it comes from the time stamps, or is 1.
+        time : array of time stamps, or a list of them, optional
+            They must be even. A data frame's index of dates, durations or floats serves too.
+        """
+        self._check_options()
+        check_options({"dt": dt})
+        runs = read_runs(u, y, dt, time)
+        self._fit(runs, self._candidates(runs.record), self.n_members)
+        return self
+
+    def _fit(self, runs: Runs, candidates: Sequence[Candidate], n_members: int | None) -> Form:
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        plan = Plan(
+            Sizes(self.n_models, self.max_models),
+            n_members,
+            self.horizon,
+            seed,
+            thread_count(self.n_jobs),
+        )
+        with serial_blas(), Progress("Identifying", self.verbose, self.time_limit) as progress:
+            system, report, form = plan.carry_out(runs, candidates, progress)
+        self._adopt(system, report)
+        return form
+
+    def _check_options(self) -> None:
+        check_options(self.get_params(deep=False), _OPTIONS)
+
+    def _dead_times(self, record: Record) -> list[int]:
+        given = _for_each(
+            self.dead_time,
+            record.u_names,
+            "dead_time",
+            is_shared=np.isscalar(self.dead_time),
+            absent=0,
+        )
+        for value in given:
+            check_options({"dead_time": value}, {"dead_time": whole(0, MAX_STATES)})
+        return [int(value) for value in given]
+
+
+@dataclass(repr=False, eq=False)
+class NARXModel(DynamicModel):
+    """The output as a local model network of past outputs and of present and past inputs.
+
+    Parameters
+    ----------
+    y_lags, u_lags : int, list or dict
+        A number n means the lags 1 to n, and a list gives the lags themselves; `u_lags` may hold 0.
+        For different lags on each signal, give a list of lists, or a dict by name.
+        `y_lags=0` makes an FIR model.
+    n_models : int, optional
+        The exact number of local models. By default held-out runs choose it, up to `max_models`.
+    dead_time : int, list or dict
+        Samples that are added to each input's lags.
+    premise_y_lags, premise_u_lags : like the lags, optional
+        What the validities see. By default, the same as the local models.
+    regressor : an lmnet regressor, optional
+        It finds the partition from one-step errors, and only its local models are then fitted to
+        the simulation error. By default a sigmoid tree is grown in the simulation error.
+    horizon : int, optional
+        By default whole runs are simulated. A number cuts them into pieces of that length, which
+        suits unstable plants. 1 fits only the one-step error.
+    n_members : int
+        Average the free runs of this many models.
+    time_limit, random_state, n_jobs, verbose
+        As in `LMNRegressor`.
+    """
+
+    y_lags: Any = 2
+    u_lags: Any = (0, 1, 2)
+    _: KW_ONLY
+    premise_y_lags: Any = None
+    premise_u_lags: Any = None
+    regressor: NetworkRegressor | None = None
+
+    def _candidates(self, record: Record) -> list[Candidate]:
+        form = self._form(record)
+        if self.regressor is None and self.horizon != 1:
+            return [Candidate(form), *_from_one_step(form, Sizes(self.n_models, self.max_models))]
+        regressor = clone(self.regressor or LMNRegressor(random_state=self.random_state))
+        options = regressor.get_params()
+        if self.n_models:
+            require("n_models" in options, f"{type(regressor).__name__} takes no n_models")
+            regressor.set_params(n_models=self.n_models)
+        elif "max_models" in options:
+            regressor.set_params(
+                max_models=min(options["max_models"] or self.max_models, self.max_models)
+            )
+        start = partial(starts.from_regressor, regressor=regressor, refines=self.horizon != 1)
+        return [Candidate(form, grows=False, competes=False), Candidate(form, start, grows=False)]
+
+    def _form(self, record: Record) -> Form:
+        def lags(y_given: Any, u_given: Any, prefix: str) -> tuple[Lags, Lags]:
+            u_lags = _lags(u_given, record.u_names, f"{prefix}u_lags", 0)
+            delayed = tuple(
+                tuple(lag + dead for lag in own)
+                for own, dead in zip(u_lags, self._dead_times(record), strict=True)
+            )
+            y_lags = _lags(y_given, record.y_names, f"{prefix}y_lags", 1)
+            count = sum(map(len, y_lags + delayed))
+            require(
+                0 < count <= MAX_LAGS,
+                f"{prefix}y_lags and {prefix}u_lags should give 1 to {MAX_LAGS} lags, not {count}",
+            )
+            return y_lags, delayed
+
+        y_given, u_given = self.premise_y_lags, self.premise_u_lags
+        premise = None
+        if y_given is not None or u_given is not None:
+            premise = lags(
+                self.y_lags if y_given is None else y_given,
+                self.u_lags if u_given is None else u_given,
+                "premise_",
+            )
+        return Form(0, *lags(self.y_lags, self.u_lags, ""), premise)
+
+
+@dataclass(repr=False, eq=False)
+class StateSpaceModel(DynamicModel):
+    """`[x(k+1); y(k)]` as a local model network of `[x(k); u(k)]`, grown from a linear subspace model.
+
+    `n_states` is the order; by default held-out runs choose it. With `integrates`, for all outputs
+    or as a list for each, the network gives an output's change from step to step, which suits
+    positions and levels. The other parameters are as in `NARXModel`, except that `horizon` cannot be 1.
+    """
+
+    n_states: int | None = None
+    _: KW_ONLY
+    integrates: Any = False
+
+    def _candidates(self, record: Record) -> list[Candidate]:
+        require(
+            self.horizon != 1, "a state-space model has no one-step fit, so horizon cannot be 1"
+        )
+        flags = _for_each(
+            self.integrates,
+            record.y_names,
+            "integrates",
+            np.isscalar(self.integrates),
+            absent=False,
+        )
+        orders = [int(self.n_states)] if self.n_states else _orders(record)
+        return [Candidate(Form.state_space(n, flags, self._dead_times(record))) for n in orders]
+
+
+def identify(
+    u: Any,
+    y: Any,
+    dt: float | None = None,
+    *,
+    time: Any = None,
+    max_models: int = 16,
+    time_limit: float | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = -1,
+    verbose: bool = True,
+) -> NARXModel | StateSpaceModel:
+    """Find a dynamic model: its form, order, dead times and size.
+
+    Candidates are judged by free runs through held-out rows, and the best linear model wins unless
+    another does better. For a short record the result is a committee. The arguments are those of
+    `NARXModel` and its `fit`.
+    """
+    options = {
+        "max_models": max_models,
+        "time_limit": time_limit,
+        "random_state": random_state,
+        "n_jobs": n_jobs,
+    }
+    searcher = StateSpaceModel(**options, verbose=verbose)
+    searcher._check_options()
+    check_options({"dt": dt})
+    runs = read_runs(u, y, dt, time)
+    record, n_outputs, candidates = runs.record, len(runs.outputs), []
+    with serial_blas():
+        found = dead_times(record)
+    # The slow start of a high-order response looks like dead time, so none is tried as well.
+    for delays in [found, [0] * len(found)][: 1 + (0 < max(found, default=0) <= max(_ORDERS))]:
+        candidates += [
+            Candidate(Form.state_space(n, [False] * n_outputs, delays)) for n in _orders(record)
+        ]
+        candidates += [Candidate(Form.narx(n, n_outputs, delays)) for n in _NARX_ORDERS]
+    candidates += [
+        Candidate(Form.narx(n, n_outputs, found), grows=False)
+        for n in _LINEAR_ORDERS
+        if n * n_outputs <= 16
+    ]
+    if (
+        is_slow := correlation_times(record.y - record.y.mean(axis=0))
+        > _SLOW * min(len(record), 8192)
+    ).any():
+        candidates += [
+            Candidate(Form.state_space(n, is_slow.tolist(), found))
+            for n in range(n_outputs, n_outputs + 3)
+        ]
+    candidates += _from_one_step(
+        Form.narx(3 if n_outputs == 1 else 2, n_outputs, found), Sizes(None, max_models)
+    )
+    form = searcher._fit(runs, candidates, None)
+
+    system = searcher.system_
+    options |= {
+        "n_members": len(system.members),
+        "n_models": system.members[0].loop.network.n_models,
+    }
+    if form.n_states:
+        return StateSpaceModel(
+            form.n_states,
+            dead_time=[own[0] for own in form.u_lags],
+            integrates=[bool(own) for own in form.y_lags],
+            **options,
+        )._adopt(system, searcher.report_)
+    return NARXModel(len(form.y_lags[0]), [list(own) for own in form.u_lags], **options)._adopt(
+        system, searcher.report_
+    )
+
+
+def _orders(record: Record) -> tuple[int, ...]:
+    return _ORDERS + (10, 12) * (len(record.y_names) > 2)
+
+
+def _from_one_step(form: Form, sizes: Sizes) -> list[Candidate]:
+    """Where a plant has no linear response to speak of, a linear model is a poor start."""
+    size = min(_ONE_STEP_MODELS, sizes.limit)
+    return [Candidate(form, partial(starts.from_one_step, n_models=size))] if size > 1 else []
+
+
+def _for_each(
+    given: Any, names: Sequence[str], option: str, is_shared: bool, absent: Any
+) -> list[Any]:
+    """An option for each signal: the same for all, from a list, or from a dict by name."""
+    if isinstance(given, Mapping):
+        unknown = [name for name in given if name not in names]
+        require(not unknown, f"{option} names {unknown}, but the signals are {list(names)}")
+        return [given.get(name, absent) for name in names]
+    require(
+        is_shared or np.size(np.array(given, dtype=object), 0) == len(names),
+        f"{option} should have one entry for each of {list(names)}",
+    )
+    return [given] * len(names) if is_shared else list(given)
+
+
+def _lags(given: Any, names: Sequence[str], option: str, least: int) -> Lags:
+    is_shared = not np.iterable(given) or not any(np.iterable(item) for item in given)
+    result = []
+    for own in _for_each(given, names, option, is_shared, absent=0):
+        for lag in own if np.iterable(own) else [own]:
+            check_options(
+                {f"each of {option}": lag},
+                {f"each of {option}": whole(least if np.iterable(own) else 0, MAX_STATES)},
+            )
+        result.append(
+            tuple(sorted({int(lag) for lag in own}) if np.iterable(own) else range(1, own + 1))
+        )
+    return tuple(result)

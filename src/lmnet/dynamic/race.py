@@ -1,0 +1,235 @@
+"""Choosing among forms and sizes by their free-run error on held-out rows.
+
+Every candidate grows one round at a time, and after each round only the better ones go on.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from lmnet.dynamic.chain import Chain, Setting
+from lmnet.dynamic.families import Trees
+from lmnet.dynamic.forms import Form
+from lmnet.dynamic.record import Record
+from lmnet.dynamic.simulators import held_out_errors, wildness
+from lmnet.dynamic.starts import from_linear
+from lmnet.fitting.growth import BestShare, grow
+from lmnet.fitting.progress import Progress
+from lmnet.fitting.size import Sizes
+from lmnet.model.arrays import Floats
+
+N_BLOCKS = 5  # each chain holds out one of them
+_GROWTH = 0.4
+_LEAST_ROWS = 10  # of a local model
+_SURVIVORS = (14, 7, 5, 4, 3, 2)  # after each round
+_HOPELESS = np.log(5.0)  # a candidate this far behind the leader stops at once
+_UNFIT = np.log(1.5)  # and a linear model this far behind never grows
+_PATIENCE = 2  # rounds without a better score
+# Scores are logarithms of an RMSE, so these are shares of it. A simpler model extrapolates better.
+_COST_OF_A_STATE = 0.02
+_COST_OF_DOUBLING = 0.03  # the number of local models
+_COST_OF_WILDNESS = 0.3  # the share of it that counts as error
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Starter = Callable[[Setting, np.random.Generator], Chain]
+
+
+class Stage(NamedTuple):
+    """A candidate at one size: a chain for each held-out block."""
+
+    chains: list[Chain]
+    errors: list[Floats]
+    rmse: Floats  # (outputs,)
+    error: float  # the logarithm of the NRMSE to fear
+    competes: bool = True
+
+    @property
+    def form(self) -> Form:
+        return self.chains[0].setting.form
+
+    @property
+    def score(self) -> float:
+        order = self.form.n_states or max(map(len, self.form.y_lags))
+        return self.error + _COST_OF_A_STATE * order + _COST_OF_DOUBLING * np.log2(self.n_models)
+
+    @property
+    def n_models(self) -> int:
+        return max(chain.n_models for chain in self.chains)
+
+
+@dataclass
+class Candidate:
+    form: Form
+    start: Starter = from_linear
+    grows: bool = True
+    competes: bool = True  # if not, it is only a baseline
+    stages: list[Stage] = field(default_factory=list)
+    growths: list[Iterator[Chain]] = field(default_factory=list)
+
+    @property
+    def error(self) -> float:
+        return min(stage.error for stage in self.stages)
+
+    @property
+    def is_stalled(self) -> bool:
+        return (
+            len(self.stages) - 1 - int(np.argmin([stage.score for stage in self.stages]))
+            >= _PATIENCE
+        )
+
+
+@dataclass
+class Race:
+    sizes: Sizes
+    n_chains: int
+    seed: int
+    pool: ThreadPoolExecutor
+    progress: Progress
+    radius: float | None  # that the poles of linear models must keep within
+    stages: list[Stage] = field(default_factory=list)
+    reference: Chain | None = None  # the best linear chain, which others should stay near
+
+    def run(self, candidates: Sequence[Candidate], record: Record) -> None:
+        """The linear candidates come first. However short the time, the first of them is fitted."""
+        linear = [candidate for candidate in candidates if candidate.start is from_linear]
+        alive = self._begin(linear, record)
+        if not alive:
+            raise ValueError(f"the runs are too short for {linear[0].form.describe()}")
+        self.reference = self.baseline().chains[0]
+        alive = self._culled([c for c in _without_twins(alive) if c.grows], 0)
+        self._go_on(
+            alive + self._begin([c for c in candidates if c.start is not from_linear], record)
+        )
+
+    def run_again(self, stage: Stage, record: Record, grows: bool) -> Stage:
+        """Go on from one stage alone, on more rows. Gives the best that comes of it."""
+        self.stages, halted = [], self.progress.halted
+        moved = (
+            chain.moved(record, ~record.held_out(2 * k % N_BLOCKS, N_BLOCKS), halted)
+            for k, chain in enumerate(stage.chains)
+        )
+        self._go_on(
+            self._advance(
+                [Candidate(stage.form, growths=[self._growth(chain, grows) for chain in moved])]
+            )
+        )
+        return self.best()
+
+    def best(self) -> Stage:
+        """For an exact size, the best of those that came closest to it."""
+        size = self.sizes.exact
+        return min(
+            self.stages,
+            key=lambda stage: (
+                not stage.competes,
+                abs(stage.n_models - size) if size else 0,
+                stage.score,
+            ),
+        )
+
+    def baseline(self) -> Stage:
+        return min(
+            (s for s in self.stages if s.n_models == 1 and isinstance(s.chains[0].family, Trees)),
+            key=lambda s: s.score,
+        )
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return list(self.pool.map(function, items))
+
+    def _begin(self, candidates: Sequence[Candidate], record: Record) -> list[Candidate]:
+        def chains(candidate: Candidate, fold: int, is_needed: bool) -> Iterator[Chain]:
+            if self.progress.halted() and not is_needed:
+                return
+            trained = ~record.held_out(2 * fold % N_BLOCKS, N_BLOCKS)
+            setting = Setting(candidate.form, record, trained, self.progress.halted, self.radius)
+            if setting.has_rows:
+                yield from self._growth(
+                    candidate.start(setting, np.random.default_rng([self.seed, fold])),
+                    candidate.grows,
+                )
+
+        for number, candidate in enumerate(candidates):
+            is_needed = number == 0 and (not self.stages or not candidate.grows)
+            candidate.growths = [
+                chains(candidate, fold, is_needed) for fold in range(self.n_chains)
+            ]
+        return self._advance(candidates)
+
+    def _growth(self, chain: Chain, grows: bool) -> Iterator[Chain]:
+        choose = BestShare(chain, _GROWTH, self.sizes.limit, 0 if self.sizes.exact else _LEAST_ROWS)
+        return grow(
+            chain,
+            lambda: (
+                choose()
+                if grows and chain.n_models < self.sizes.limit and not self.progress.halted()
+                else []
+            ),
+        )
+
+    def _go_on(self, alive: list[Candidate]) -> None:
+        round_number = 0
+        while alive and not self.progress.halted():
+            round_number += 1
+            alive = self._culled(self._advance(alive), round_number)
+
+    def _advance(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """One more stage of each. Gives those that had one."""
+
+        def judged(growth: Iterator[Chain]) -> tuple[Chain, Floats, Floats] | None:
+            if (chain := next(growth, None)) is None:
+                return None
+            self.progress.update(f"{chain.setting.form.describe()}, size {chain.n_models}")
+            return chain, held_out_errors(chain), wildness(chain, self.reference or chain)
+
+        results = iter(
+            self.map(judged, [growth for candidate in candidates for growth in candidate.growths])
+        )
+        advanced = []
+        for candidate in candidates:
+            found = [result for _ in candidate.growths if (result := next(results))]
+            if len(found) == len(candidate.growths):
+                chains, errors, wild = zip(*found, strict=True)
+                candidate.stages.append(
+                    _stage(list(chains), list(errors), list(wild))._replace(
+                        competes=candidate.competes
+                    )
+                )
+                self.stages.append(candidate.stages[-1])
+                advanced.append(candidate)
+        return advanced
+
+    def _culled(self, candidates: list[Candidate], round_number: int) -> list[Candidate]:
+        """A high order pays only once the network is large, so here it costs nothing."""
+        ranked = sorted(candidates, key=lambda candidate: candidate.error)
+        if not self.sizes.exact and ranked:
+            behind = _HOPELESS if round_number else _UNFIT
+            ranked = [
+                c
+                for c in ranked
+                if not c.is_stalled and c.error < min(s.error for s in self.stages) + behind
+            ]
+        return ranked[: _SURVIVORS[min(round_number, len(_SURVIVORS) - 1)]]
+
+
+def _stage(chains: list[Chain], errors: list[Floats], wild: list[Floats]) -> Stage:
+    spread = chains[0].setting.record.spread
+    rmse = np.mean(
+        [np.sqrt(np.square(own).sum(axis=0) / max(len(own), 1)) for own in errors], axis=0
+    )
+    feared = np.hypot(rmse, _COST_OF_WILDNESS * np.mean(wild, axis=0))
+    return Stage(chains, errors, rmse, float(np.log(feared / spread + 1e-6).mean()))
+
+
+def _without_twins(candidates: list[Candidate]) -> list[Candidate]:
+    """Of two forms that differ only in dead time, the delayed one must be clearly better."""
+    kept: dict[object, Candidate] = {}
+    for candidate in sorted(
+        candidates,
+        key=lambda c: c.error + _COST_OF_A_STATE * any(own and own[0] for own in c.form.u_lags),
+    ):
+        kept.setdefault((candidate.form.n_states, candidate.form.y_lags), candidate)
+    return list(kept.values())
