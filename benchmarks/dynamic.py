@@ -87,7 +87,8 @@ def speed_ratio(folder):
     theirs = timed(lambda: peer.predict(X=u_test[1:], y=y_test[:3]), 3)[1]
     ours = timed(lambda: model.simulate(u_test, y_test[:50]), 9)[1]
     print(
-        f"A simulated step: {1e9 * ours / len(u_test):.0f} ns, {theirs / ours:.0f} times SysIdentPy's rate"
+        f"A simulated step: {1e9 * ours / len(u_test):.0f} ns, "
+        f"{theirs / ours:.0f} times SysIdentPy's rate"
     )
 
 

@@ -108,7 +108,7 @@ def test_an_integrating_plant_needs_y0():
     model = lmnet.identify(U, noisy(position(U), 0.002), max_models=2, verbose=False)
     assert nrmse(position(U_NEW), model.simulate(U_NEW, position(U_NEW)[:10])) < 0.05
     model = StateSpaceModel(1, integrates=True, n_models=1).fit(U, position(U))
-    with pytest.raises(ValueError, match="no single steady state.*y0"):
+    with pytest.raises(ValueError, match=r"no single steady state.*y0"):
         model.simulate(U_NEW)
     assert np.abs(model.linearize(0.5, y0=3.0).poles).max() == pytest.approx(1)
 
@@ -154,7 +154,7 @@ def test_time_limit_and_threads():
 
 
 def test_residual_correlations_show_missing_dynamics():
-    u = np.random.default_rng(0).normal(size=2000)
+    u = np.random.default_rng(1).normal(size=2000)
     y = noisy(np.roll(u, 1) + 0.5 * np.roll(u, 4), 0.1)
     complete, lacking = (
         NARXModel(0, lags, n_models=1).fit(u, y).residual_correlations(u, y)

@@ -1,7 +1,7 @@
 """`lmnet identify`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -46,7 +46,9 @@ def identify(
     Ctrl-C saves the best model so far.
     """
     files.check_writable(out, *runs)
-    us, ys, times = [], [], []
+    us: list[Any] = []
+    ys: list[Any] = []
+    times = []
     for path in runs:
         frame = files.read(path, separator, decimal, encoding, missing)
         stamps = time_stamps(frame, time, target + (inputs or []), path)

@@ -113,7 +113,7 @@ def correlations(residuals: Floats, u: Floats, system: System, max_lag: int) -> 
     frames = []
     for output, e, n in zip(system.outputs.names, residuals.T, n_rows, strict=True):
         own = at_lags(e, e)
-        tests: list[tuple[str, Any, Floats, float]] = [("itself", lags[1:], own[1:], 1.0)]
+        tests: list[tuple[str, Any, Floats, Any]] = [("itself", lags[1:], own[1:], 1.0)]
         for name, values in zip(system.inputs.names, u.T, strict=True):
             tests.append(
                 (

@@ -100,11 +100,11 @@ class Chain:
     def trace(self) -> Floats:
         return self._misfit().simulate(self.parameters)[1]
 
-    def refine(self, max_cycles: int = _CYCLES) -> None:
+    def refine(self, max_cycles: int = _CYCLES, settled: float = _SETTLED) -> None:
         last = np.inf
         for cycle in range(max_cycles if self.setting.refines else 0):
             gain = self._improve(learns=cycle > 0)
-            if max(gain, last) < _SETTLED or self.setting.halted():
+            if max(gain, last) < settled or self.setting.halted():
                 break
             last = gain
 
@@ -115,6 +115,8 @@ class Chain:
     def losses(self) -> dict[int, float]:
         """The adjoints stand in for the residuals of a static network."""
         trees = self._trees
+        if not np.isfinite(self._misfit()(self.parameters)[0]):
+            return {}
         inputs, adjoints = self._misfit().adjoints(self.parameters)
         rows = self.rng.permutation(np.flatnonzero(self.counted))
         partition, _ = trees.layout.network(self.own)
@@ -147,7 +149,7 @@ class Chain:
         )
 
     def split(self, proposals: list[Proposal[Sprout]]) -> None:
-        """Two equal children change nothing. Their contrast is fitted before their gate may move."""
+        """Two equal children change nothing. Their contrast is fitted before the gate moves."""
         trees = self._trees
         own = self.own
         term_anchors, gate_anchors, gates, contrasts = map(
@@ -204,7 +206,7 @@ class Chain:
         )
 
     def _improve(self, learns: bool = False, frozen: int = 0) -> float:
-        """One step of the refiner, with the last `frozen` parameters held. Gives the share gained."""
+        """One refiner step, with the last `frozen` parameters held. Gives the share gained."""
         misfit = self._misfit()
         if (np.abs(self.errors) > DIVERGED * self.setting.record.spread).any():
             return 0.0

@@ -45,7 +45,7 @@ class Family(Protocol):
 
 @dataclass(frozen=True)
 class Trees:
-    """Sigmoid trees with linear models, refined on whitened inputs, since lags are nearly collinear."""
+    """Sigmoid trees with linear models. Inputs are whitened, since lags are nearly collinear."""
 
     features: Features
     outputs: Signals

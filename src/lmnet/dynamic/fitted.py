@@ -93,7 +93,7 @@ class FittedSystem:
     def evaluate(self, u: Any, y: Any, warm_up: int = LEAD) -> pd.DataFrame:
         """Free-run and one-step errors on measured runs, beside those of the linear baseline.
 
-        The first `warm_up` rows of each run, and those after each gap, fix the state and do not count.
+        The first `warm_up` rows of each run, and after each gap, only fix the state.
         """
         check_options({"warm_up": warm_up})
         pieces = [
@@ -239,7 +239,8 @@ class FittedSystem:
         if np.isnan(table.values.sum()):
             row, column = np.argwhere(np.isnan(table.values))[0]
             raise ValueError(
-                f"column '{table.names[column]}' of u holds NaN, first in row {row}; a free run needs every input"
+                f"column '{table.names[column]}' of u holds NaN, first in row {row}; "
+                "a free run needs every input"
             )
         return table.values
 
@@ -258,8 +259,10 @@ def _warn_of_departure(members: Sequence[Simulator], traces: list[Floats]) -> No
         step, tap, k = sorted(found)[len(members) // 2]  # when most have left
         member = members[k]
         warning = RangeWarning(
-            f"the simulation leaves the known range at step {step}: {member.loop.network.inputs.names[tap]} is "
-            f"{traces[k][step, member.loop.wiring.taps[tap]]:.4g}, outside {member.low[tap]:.4g} to {member.high[tap]:.4g}"
+            f"the simulation leaves the known range at step {step}: "
+            f"{member.loop.network.inputs.names[tap]} is "
+            f"{traces[k][step, member.loop.wiring.taps[tap]]:.4g}, "
+            f"outside {member.low[tap]:.4g} to {member.high[tap]:.4g}"
         )
         warning.step = step
         warnings.warn(warning, stacklevel=4)

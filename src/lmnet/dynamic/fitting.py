@@ -22,7 +22,8 @@ _LONG = 30_000  # a longer record is raced on a part of it,
 _RACE_ROWS = 12_000
 _GROWTH_ROWS = 50_000  # and the winner grows on with more
 _FINAL_ROWS = 200_000
-_FINAL_CYCLES = 15
+_FINAL_CYCLES, _FINAL_SETTLED = 40, 0.004
+_THREADED = 3000  # values of y. With fewer, threads only wait for each other.
 _LOOSE = np.log(2.5)  # an error this much above another's is a sign of failure
 _SHORT = 8000  # values of y. Up to this many, every block is held out in turn.
 _FORECAST_STEPS = 25  # without inputs a free run forgets its start, so runs are cut to this length
@@ -58,11 +59,12 @@ class Plan:
         record = runs.record
         n_chains = N_BLOCKS if record.y.size <= _SHORT else 2 if len(record) <= _LONG else 1
         n_chains = max(n_chains, self.n_members or 1)
+        n_threads = self.n_threads if record.y.size >= _THREADED else 1
         # Only whole runs must be stable. Cut ones are how an unstable plant is fitted.
         radius = (
             None if self.horizon or not record.u_names else 1 - 0.5 / np.diff(record.bounds).max()
         )
-        with ThreadPoolExecutor(self.n_threads) as pool, progress.halting_on_error():
+        with ThreadPoolExecutor(n_threads) as pool, progress.halting_on_error():
             # A third of the time that is left at each point is kept for what follows.
             race = Race(self.sizes, n_chains, self.seed, pool, progress.part("search", 1.5), radius)
             race.run(candidates, self._part(record, _RACE_ROWS if len(record) > _LONG else _LONG))
@@ -123,7 +125,7 @@ class Plan:
         if progress.halted() or not chain.setting.refines:
             return chain
         final = chain.moved(record, np.ones(len(record), dtype=bool), progress.halted)
-        final.refine(_FINAL_CYCLES)
+        final.refine(_FINAL_CYCLES, _FINAL_SETTLED)
         return final if _risk(final, reference) < _risk(chain, reference) + _LOOSE else chain
 
 

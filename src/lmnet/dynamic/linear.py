@@ -99,7 +99,7 @@ def subspace(form: Form, record: Record, trained: Flags, with_past_outputs: bool
 
 
 def dead_times(record: Record) -> list[int]:
-    """For each input, the longest delay at which a low-order ARX model is as good as at its best."""
+    """For each input, the longest delay at which a low-order ARX model is still at its best."""
     n_inputs, order = record.u.shape[1], _DEAD_TIME_ORDER
     longest = int(min(_LONGEST_DEAD_TIME, np.diff(record.bounds).max() // 8))
     rows = np.flatnonzero(record.age >= longest + order)[:4000]

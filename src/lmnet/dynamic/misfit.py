@@ -71,7 +71,7 @@ class SimulatedMisfit:
             self.family.pull_back(own, inputs[rows], by_outputs[:, rows]) for rows in parts
         )
         beyond, by_pole = self._poles(loop, own)
-        cost = (np.vdot(pull, miss) + beyond @ beyond) / 2
+        cost = float(np.vdot(pull, miss) + beyond @ beyond) / 2
         return cost, np.append(by_starts * self.start_scale, by_own + beyond @ by_pole)
 
     def curvature(self, parameters: Floats) -> Curvature:
@@ -122,7 +122,7 @@ class SimulatedMisfit:
         return Curvature(blocks, couplings, shared, 1e-14)
 
     def adjoints(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """The network's inputs, and where its outputs (outputs, rows) should move to lower the cost."""
+        """The network's inputs, and the moves of its outputs (outputs, rows) that lower the cost."""
         loop, trace = self.simulate(parameters)
         inputs, pull = (
             trace[:, self.wiring.taps],

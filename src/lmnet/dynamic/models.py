@@ -196,11 +196,11 @@ class NARXModel(DynamicModel):
 
 @dataclass(repr=False, eq=False)
 class StateSpaceModel(DynamicModel):
-    """`[x(k+1); y(k)]` as a local model network of `[x(k); u(k)]`, grown from a linear subspace model.
+    """`[x(k+1); y(k)]` as a local model network of `[x(k); u(k)]`.
 
     `n_states` is the order; by default held-out runs choose it. With `integrates`, for all outputs
     or as a list for each, the network gives an output's change from step to step, which suits
-    positions and levels. The other parameters are as in `NARXModel`, except that `horizon` cannot be 1.
+    positions and levels. The other parameters are as in `NARXModel`, but `horizon` cannot be 1.
     """
 
     n_states: int | None = None

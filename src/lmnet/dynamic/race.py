@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from lmnet.dynamic.chain import Chain, Setting
+from lmnet.dynamic.chain import Chain, Setting, correlation_times
 from lmnet.dynamic.families import Trees
 from lmnet.dynamic.forms import Form
 from lmnet.dynamic.record import Record
@@ -31,6 +31,7 @@ _PATIENCE = 2  # rounds without a better score
 # Scores are logarithms of an RMSE, so these are shares of it. A simpler model extrapolates better.
 _COST_OF_A_STATE = 0.02
 _COST_OF_DOUBLING = 0.03  # the number of local models
+_USUAL_DOUBT = 0.1  # those costs double where held-out errors are this uncertain
 _COST_OF_WILDNESS = 0.3  # the share of it that counts as error
 
 Item = TypeVar("Item")
@@ -45,6 +46,7 @@ class Stage(NamedTuple):
     errors: list[Floats]
     rmse: Floats  # (outputs,)
     error: float  # the logarithm of the NRMSE to fear
+    doubt: float  # the standard error of that
     competes: bool = True
 
     @property
@@ -54,7 +56,8 @@ class Stage(NamedTuple):
     @property
     def score(self) -> float:
         order = self.form.n_states or max(map(len, self.form.y_lags))
-        return self.error + _COST_OF_A_STATE * order + _COST_OF_DOUBLING * np.log2(self.n_models)
+        costs = _COST_OF_A_STATE * order + _COST_OF_DOUBLING * np.log2(self.n_models)
+        return self.error + costs * (1 + self.doubt / _USUAL_DOUBT)
 
     @property
     def n_models(self) -> int:
@@ -221,7 +224,16 @@ def _stage(chains: list[Chain], errors: list[Floats], wild: list[Floats]) -> Sta
         [np.sqrt(np.square(own).sum(axis=0) / max(len(own), 1)) for own in errors], axis=0
     )
     feared = np.hypot(rmse, _COST_OF_WILDNESS * np.mean(wild, axis=0))
-    return Stage(chains, errors, rmse, float(np.log(feared / spread + 1e-6).mean()))
+    independent = (
+        sum(len(own) / correlation_times(own).mean() for own in errors if len(own) > 1) / 2
+    )
+    return Stage(
+        chains,
+        errors,
+        rmse,
+        float(np.log(feared / spread + 1e-6).mean()),
+        (2 * independent + 1) ** -0.5,
+    )
 
 
 def _without_twins(candidates: list[Candidate]) -> list[Candidate]:

@@ -34,7 +34,7 @@ class Record:
         return np.where(spread > 1e-14 * np.abs(self.y).max(axis=0), spread, 1.0)
 
     def lagged(self, values: Floats, lag: int) -> Floats:
-        """Values (rows, ...) as they were `lag` steps earlier. Before its start, a run stood still."""
+        """Values (rows, ...) from `lag` steps earlier. Before its start, a run stood still."""
         return values[np.arange(len(self)) - np.minimum(lag, self.age)]
 
     def thinned(self, n_rows: int, n_pieces: int = 5) -> "Record":
@@ -57,7 +57,7 @@ class Record:
         """With some outputs replaced by their change from the step before."""
         y, starts = self.y.copy(), self.bounds[:-1]
         y[:, outputs] -= self.lagged(self.y[:, outputs], 1)
-        y[np.ix_(starts, outputs)] = y[np.ix_(np.minimum(starts + 1, len(y) - 1), outputs)]
+        y[starts[:, None], outputs] = y[np.minimum(starts + 1, len(y) - 1)[:, None], outputs]
         return replace(self, y=y)
 
     def held_out(self, fold: int, n_folds: int) -> Flags:

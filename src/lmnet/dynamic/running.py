@@ -122,7 +122,7 @@ class Runner:
         self._states = self._first
 
     def step(self, u: Any = None, y: Any = None) -> Any:
-        """The output for this input. A measured y for the same step then corrects the next state."""
+        """The output for this input. A measured y for the same step corrects the next state."""
         u = one_row(u, self._inputs, "u")[None]
         measured = (
             None

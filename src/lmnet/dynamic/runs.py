@@ -55,12 +55,14 @@ def read_run(given: Any, role: str, like: Channels | None = None) -> Table:
     if like is not None:
         require(
             len(table.names) == len(like),
-            f"{role} has {len(table.names)} columns, but the model has {len(like)}; time runs along the first axis",
+            f"{role} has {len(table.names)} columns, but the model has {len(like)}; "
+            "time runs along the first axis",
         )
         tables.check_units(given, like)
     require(
         len(table.names) <= MAX_CHANNELS,
-        f"{role} has {len(table.names):,} columns, and the limit is {MAX_CHANNELS}; time runs along the first axis",
+        f"{role} has {len(table.names):,} columns, and the limit is {MAX_CHANNELS}; "
+        "time runs along the first axis",
     )
     tables.check_magnitude(table, role)
     return table
@@ -85,7 +87,8 @@ def read_runs(u: Any, y: Any, dt: float | None, time: Any) -> Runs:
             raise ValueError(f"in run {number}, {error}" if len(ys) > 1 else str(error)) from None
     require(
         not steps or max(steps) <= 1.01 * min(steps),
-        f"dt and the runs' time stamps should agree, but give sample times of {', '.join(f'{step:.6g}' for step in steps)}",
+        "dt and the runs' time stamps should agree, but give sample times of "
+        + ", ".join(f"{step:.6g}" for step in steps),
     )
     pieces = [
         block[rows]
@@ -153,8 +156,10 @@ def sample_time(stamps: Any) -> float:
     if (is_uneven := ~(np.abs(steps - usual) < _JITTER * usual)).any():
         k = is_uneven.argmax()
         raise ValueError(
-            f"the time stamps are uneven: {series.index.name or 'row'} {series.index[rows[k + 1]]} comes "
-            f"{steps[k]:.6g} after the one before, where the usual step is {usual:.6g}; resample, or split the run there"
+            f"the time stamps are uneven: {series.index.name or 'row'} "
+            f"{series.index[rows[k + 1]]} comes "
+            f"{steps[k]:.6g} after the one before, where the usual step is {usual:.6g}; "
+            "resample, or split the run there"
         )
     return float((values[rows[-1]] - values[rows[0]]) / (rows[-1] - rows[0]))
 

@@ -1,4 +1,4 @@
-"""Derivatives through the feedback loop. They need only the network's own derivatives at each step."""
+"""Derivatives through the feedback loop. They need only the network's own at each step."""
 
 import numpy as np
 

@@ -86,8 +86,9 @@ def held_out_errors(chain: Chain) -> Floats:
     ]
     for first, end in sorted(pieces, key=lambda piece: piece[0] - piece[1])[:3]:
         u, y = record.u[first:end], record.y[first:end]
-        trace = simulator.loop.run(initial_state(simulator, u, y[:LEAD])[None], u)[:-1]
-        errors.append((y - simulator.loop.outputs(trace))[LEAD:])
+        lead = int(np.clip(len(y) // 40, LEAD, 5 * LEAD))
+        trace = simulator.loop.run(initial_state(simulator, u, y[:lead])[None], u)[:-1]
+        errors.append((y - simulator.loop.outputs(trace))[lead:])
     return np.vstack(errors)
 
 

@@ -44,7 +44,6 @@ def from_linear(setting: Setting, rng: np.random.Generator) -> Chain:
             np.square(chain.errors[chain.counted]).mean(axis=0) + 1e-300
         ).sum(),
     )
-    best.refine()
     return _chain(setting, _balanced(best), rng)
 
 

@@ -15,7 +15,7 @@ _SAME_REST = 0.05  # of an output's range; steady states that are closer count a
 
 
 def _prior(simulator: Simulator, u0: Floats) -> tuple[Floats, Floats]:
-    """The state given the first input, as a mean and the columns of a square root of the covariance."""
+    """The state given the first input, as a mean and a square root of the covariance."""
     n = simulator.loop.wiring.n_states
     scale = (
         np.sqrt(simulator.covariance.diagonal().clip(0)) + 1e-12 * np.abs(simulator.mean) + 1e-150

@@ -62,7 +62,7 @@ class OutlierScreen:
 
 
 def fences(table: Floats) -> tuple[Floats, Floats]:
-    """For each column, the values past which one is a gross error. A rare flag has no such limits."""
+    """For each column, the values past which one is a gross error. A rare flag has none."""
     low, high = np.quantile(table[:SEARCHED_ROWS], [_FEW, 1 - _FEW], axis=0, method="nearest")
     reach = np.where(high - low > 1e-12 * np.abs(high), _FENCE * (high - low), np.inf)
     return low - reach, high + reach

@@ -82,7 +82,7 @@ class Loop(Frozen, frozen=True):
         """The signals (rows + 1, signals) of every step. The last row holds only the final state.
 
         Run r begins in the state `starts[r]` at row `bounds[r]` of u; by default there is one.
-        With a `gain` (fed states, outputs), the `measured` y corrects the state where it is not NaN.
+        With a `gain` (fed states, outputs), the `measured` y corrects the state, unless NaN.
         """
         wiring = self.wiring
         bounds = np.array([0, len(u)]) if bounds is None else bounds

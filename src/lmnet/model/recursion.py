@@ -31,7 +31,7 @@ class Tables(NamedTuple):
 
 
 def tabulate(network: BareNetwork) -> Tables | None:
-    """None for a network that the kernel does not cover: a lattice, hard limits or a user's basis."""
+    """None for what the kernel does not cover: a lattice, hard limits or a user's basis."""
     features, basis, parts = network.features, network.features.basis, network.parts
     if not isinstance(basis, Polynomial) or parts != network.members:
         return None
@@ -82,8 +82,9 @@ def tabulate(network: BareNetwork) -> Tables | None:
 
 
 @kernel(
-    "i8", reads(2), reads(1, "i8"), reads(2), reads(2, "i8"), reads(2), reads(2, "i8"), reads(1), reads(3),
-    reads(1, "i8"), reads(1, "i8"), reads(2), reads(2), reads(1, "i8"), reads(2), reads(2), writes(2),
+    "i8", reads(2), reads(1, "i8"), reads(2), reads(2, "i8"), reads(2), reads(2, "i8"),
+    reads(1), reads(3), reads(1, "i8"), reads(1, "i8"), reads(2), reads(2), reads(1, "i8"),
+    reads(2), reads(2), writes(2),
 )  # fmt: skip
 def recurse(
     kind: int, scaling: Floats, warped: Ints, warps: Floats, products: Ints, planes: Floats,

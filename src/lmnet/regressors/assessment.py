@@ -60,7 +60,7 @@ def assess(estimator: Any, rows: Rows, names: Sequence[str] | None) -> Assessmen
 
 
 def _points(rows: Rows) -> Ints:
-    """A label for each row that its replicates share. Set points jitter, so they need not be equal."""
+    """A label for each row that its replicates share. Set points jitter, so they may differ."""
     distinct, exact = np.unique(rows.X, axis=0, return_inverse=True)
     if not MIN_POINTS <= len(distinct) <= _NEAR_ROWS:
         return exact.ravel()

@@ -41,7 +41,7 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     statuses: list[str]  # of a fractal net's units
     row_word: str  # what the labels of suspects are
     assessment: Assessment | None = None
-    # `[X, y, weight]` of all rows so far, while `partial_fit` has seen too few to settle on a partition
+    # `[X, y, weight]` of all rows so far, while `partial_fit` has too few to settle a partition
     pending: list[list[float]] = []
 
 

@@ -70,7 +70,8 @@ def _locality(network: Network, advice: str) -> list[str]:
 def _suspects(suspects: list[Suspect], row_word: str) -> list[str]:
     lines = [f"{counted(len(suspects), 'suspect measurement')}, worst first:"]
     return lines + [
-        f"  {row_word} {s.label}: {s.column} is {s.measured:.5g} where {s.expected:.5g} is expected "
+        f"  {row_word} {s.label}: {s.column} is {s.measured:.5g} "
+        f"where {s.expected:.5g} is expected "
         f"({abs(s.score):.3g} standard deviations)"
         for s in suspects[:_LISTED_SUSPECTS]
     ]
