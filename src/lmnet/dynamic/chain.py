@@ -16,7 +16,7 @@ from lmnet.fitting.refinement.refiner import Refiner
 from lmnet.fitting.refinement.sprouts import Sprout, best_sprout
 from lmnet.model.arrays import Flags, Floats
 
-_CYCLES = 40  # of evidence update and refinement, after a round of splits
+_LEAST_CYCLES, _CYCLES = 5, 40  # of evidence update and refinement, after a round of splits
 _SETTLED = 0.01  # two cycles in a row that lower the squared error by less than this are the last
 _STEP_TOLERANCE = 5e-4
 _FOLLOW_UPS = 8
@@ -38,6 +38,7 @@ class Setting:
     halted: Callable[[], object]
     radius: float | None = None  # that the poles of a linear model must keep within
     refines: bool = True
+    effort: float = np.inf  # multiplications for JᵀJ in one round of growth
 
     @property
     def has_rows(self) -> bool:
@@ -82,7 +83,7 @@ class Chain:
     def moved(self, record: Record, trained: Flags, halted: Callable[[], object]) -> "Chain":
         """The same loop on other rows, with their initial states fitted."""
         chain = Chain(
-            replace(self.setting, record=record, trained=trained, halted=halted),
+            replace(self.setting, record=record, trained=trained, halted=halted, effort=np.inf),
             self.family,
             self.own,
             self.rng,
@@ -109,7 +110,8 @@ class Chain:
             last = gain
 
     def step(self) -> "Chain":
-        self.refine()
+        work = self.setting.record.y.size * len(self.own) ** 2
+        self.refine(int(np.clip(self.setting.effort / work, _LEAST_CYCLES, _CYCLES)))
         return copy.copy(self)
 
     def losses(self) -> dict[int, float]:

@@ -122,7 +122,7 @@ class SimulatedMisfit:
         return Curvature(blocks, couplings, shared, 1e-14)
 
     def adjoints(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """The network's inputs, and the moves of its outputs (outputs, rows) that lower the cost."""
+        """The network's inputs, and moves of its outputs (outputs, rows) that lower the cost."""
         loop, trace = self.simulate(parameters)
         inputs, pull = (
             trace[:, self.wiring.taps],

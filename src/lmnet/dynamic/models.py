@@ -29,7 +29,7 @@ from lmnet.regressors.base import NetworkRegressor
 from lmnet.regressors.lmn import LMNRegressor
 from lmnet.regressors.options import OPTIONS, Allowed, check_options, whole
 
-_ORDERS = (2, 1, 3, 4, 5, 6, 8)  # of a state space; with several outputs, also 10 and 12
+_ORDERS = (2, 1, 3, 4, 5, 6, 8)  # of a state space; with several outputs, also 10
 _NARX_ORDERS = (1, 2, 3, 5)
 _LINEAR_ORDERS = (8, 16)  # of ARX models that serve only as linear candidates
 _ONE_STEP_MODELS = 3
@@ -258,7 +258,11 @@ def identify(
         candidates += [
             Candidate(Form.state_space(n, [False] * n_outputs, delays)) for n in _orders(record)
         ]
-        candidates += [Candidate(Form.narx(n, n_outputs, delays)) for n in _NARX_ORDERS]
+        candidates += [
+            Candidate(Form.narx(n, n_outputs, delays))
+            for n in _NARX_ORDERS
+            if n == 1 or n * n_outputs <= 12
+        ]
     candidates += [
         Candidate(Form.narx(n, n_outputs, found), grows=False)
         for n in _LINEAR_ORDERS
@@ -295,7 +299,7 @@ def identify(
 
 
 def _orders(record: Record) -> tuple[int, ...]:
-    return _ORDERS + (10, 12) * (len(record.y_names) > 2)
+    return _ORDERS + (10,) * (len(record.y_names) > 2)
 
 
 def _from_one_step(form: Form, sizes: Sizes) -> list[Candidate]:

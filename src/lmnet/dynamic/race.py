@@ -24,9 +24,12 @@ from lmnet.model.arrays import Floats
 N_BLOCKS = 5  # each chain holds out one of them
 _GROWTH = 0.4
 _LEAST_ROWS = 10  # of a local model
-_SURVIVORS = (14, 7, 5, 4, 3, 2)  # after each round
+_SURVIVORS = (12, 7, 6, 4, 3, 2)  # after each round
 _HOPELESS = np.log(5.0)  # a candidate this far behind the leader stops at once
 _UNFIT = np.log(1.5)  # and a linear model this far behind never grows
+# Work is counted, not timed, so that the result does not depend on the machine.
+_EFFORT = 1.2e11  # for one candidate in one round
+_COSTLY = 30_000  # values of y, times chains. With more, fewer candidates go on.
 _PATIENCE = 2  # rounds without a better score
 # Scores are logarithms of an RMSE, so these are shares of it. A simpler model extrapolates better.
 _COST_OF_A_STATE = 0.02
@@ -148,7 +151,14 @@ class Race:
             if self.progress.halted() and not is_needed:
                 return
             trained = ~record.held_out(2 * fold % N_BLOCKS, N_BLOCKS)
-            setting = Setting(candidate.form, record, trained, self.progress.halted, self.radius)
+            setting = Setting(
+                candidate.form,
+                record,
+                trained,
+                self.progress.halted,
+                self.radius,
+                effort=_EFFORT / self.n_chains,
+            )
             if setting.has_rows:
                 yield from self._growth(
                     candidate.start(setting, np.random.default_rng([self.seed, fold])),
@@ -215,7 +225,8 @@ class Race:
                 for c in ranked
                 if not c.is_stalled and c.error < min(s.error for s in self.stages) + behind
             ]
-        return ranked[: _SURVIVORS[min(round_number, len(_SURVIVORS) - 1)]]
+        is_costly = self.n_chains * self.stages[0].chains[0].setting.record.y.size > _COSTLY
+        return ranked[: _SURVIVORS[min(round_number + 2 * is_costly, len(_SURVIVORS) - 1)]]
 
 
 def _stage(chains: list[Chain], errors: list[Floats], wild: list[Floats]) -> Stage:
