@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from msgspec import Struct
@@ -14,6 +14,7 @@ from lmnet.dynamic.race import N_BLOCKS, Candidate, Race, Stage
 from lmnet.dynamic.record import Record
 from lmnet.dynamic.runs import Runs
 from lmnet.dynamic.simulators import finished, wildness
+from lmnet.dynamic.starts import from_linear
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import Sizes
 from lmnet.model.system import System
@@ -122,10 +123,15 @@ class Plan:
     @staticmethod
     def _final(chain: Chain, record: Record, reference: Chain, progress: Progress) -> Chain:
         """Fitted to the held-out rows too, unless that makes it wild."""
-        if progress.halted() or not chain.setting.refines:
+        every_row = np.ones(len(record), dtype=bool)
+        if progress.halted() or not (chain.setting.refines or isinstance(chain.family, Trees)):
             return chain
-        final = chain.moved(record, np.ones(len(record), dtype=bool), progress.halted)
-        final.refine(_FINAL_CYCLES, _FINAL_SETTLED)
+        if chain.setting.refines:
+            final = chain.moved(record, every_row, progress.halted)
+            final.refine(_FINAL_CYCLES, _FINAL_SETTLED)
+        else:
+            setting = replace(chain.setting, record=record, trained=every_row)
+            final = from_linear(setting, np.random.default_rng(0))
         return final if _risk(final, reference) < _risk(chain, reference) + _LOOSE else chain
 
 

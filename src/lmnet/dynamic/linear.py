@@ -130,7 +130,7 @@ def dead_times(record: Record) -> list[int]:
             [loss([*found[:i], delay, *found[i + 1 :]]) for delay in range(longest + 1)]
         )
         # Among so many delays one wins by chance, so it must clearly beat none at all.
-        is_clear = losses.min() < losses[0] - 20
+        is_clear = losses.min() < losses[0] - max(20, 0.1 * len(rows))
         found[i] = int(np.flatnonzero(losses < losses.min() + 6)[-1]) if is_clear else 0
     return found
 

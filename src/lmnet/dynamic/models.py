@@ -31,7 +31,7 @@ from lmnet.regressors.options import OPTIONS, Allowed, check_options, whole
 
 _ORDERS = (2, 1, 3, 4, 5, 6, 8)  # of a state space; with several outputs, also 10
 _NARX_ORDERS = (1, 2, 3, 5)
-_LINEAR_ORDERS = (8, 16)  # of ARX models that serve only as linear candidates
+_LINEAR_ORDERS = (1, 2, 3, 4, 6, 10, 16)  # of plain least-squares ARX models
 _ONE_STEP_MODELS = 3
 _SLOW = 0.04  # an output may integrate if it stays correlated for this share of the record
 _OPTIONS = OPTIONS | {
@@ -264,9 +264,13 @@ def identify(
             if n == 1 or n * n_outputs <= 12
         ]
     candidates += [
-        Candidate(Form.narx(n, n_outputs, found), grows=False)
+        Candidate(
+            Form.narx(n, n_outputs, [0] * len(found) if max(found, default=0) <= n else found),
+            grows=False,
+            refines=False,
+        )
         for n in _LINEAR_ORDERS
-        if n * n_outputs <= 16
+        if n * n_outputs <= 24
     ]
     if (
         is_slow := correlation_times(record.y - record.y.mean(axis=0))

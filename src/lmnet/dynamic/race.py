@@ -72,6 +72,7 @@ class Candidate:
     form: Form
     start: Starter = from_linear
     grows: bool = True
+    refines: bool = True  # if not, it is the one-step fit
     competes: bool = True  # if not, it is only a baseline
     stages: list[Stage] = field(default_factory=list)
     growths: list[Iterator[Chain]] = field(default_factory=list)
@@ -106,7 +107,7 @@ class Race:
         if not alive:
             raise ValueError(f"the runs are too short for {linear[0].form.describe()}")
         self.reference = self.baseline().chains[0]
-        alive = self._culled([c for c in _without_twins(alive) if c.grows], 0)
+        alive = self._culled(_without_twins([c for c in alive if c.grows]), 0)
         self._go_on(
             alive + self._begin([c for c in candidates if c.start is not from_linear], record)
         )
@@ -157,6 +158,7 @@ class Race:
                 trained,
                 self.progress.halted,
                 self.radius,
+                candidate.refines,
                 effort=_EFFORT / self.n_chains,
             )
             if setting.has_rows:
@@ -238,13 +240,8 @@ def _stage(chains: list[Chain], errors: list[Floats], wild: list[Floats]) -> Sta
     independent = (
         sum(len(own) / correlation_times(own).mean() for own in errors if len(own) > 1) / 2
     )
-    return Stage(
-        chains,
-        errors,
-        rmse,
-        float(np.log(feared / spread + 1e-6).mean()),
-        (2 * independent + 1) ** -0.5,
-    )
+    doubt = (2 * independent + 1) ** -0.5
+    return Stage(chains, errors, rmse, float(np.log(feared / spread + 1e-6).mean()), doubt)
 
 
 def _without_twins(candidates: list[Candidate]) -> list[Candidate]:

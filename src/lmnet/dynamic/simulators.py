@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from lmnet.dynamic.chain import Chain, correlation_times
-from lmnet.dynamic.record import LEAD
+from lmnet.dynamic.record import LEAD, Record
 from lmnet.dynamic.states import initial_state
 from lmnet.fitting.data import Problem, Rows
 from lmnet.fitting.estimation import centres_of, moments_of
@@ -100,11 +100,7 @@ def wildness(chain: Chain, linear: Chain) -> Floats:
     as far as it did in training; the rest counts against it.
     """
     record = chain.setting.record
-    u = record.u[:_STRESS_ROWS]
-    swing = u - record.u.mean(axis=0)
-    hurried = swing[-_HURRY * np.arange(len(u)) % len(u)]
-    tests = np.vstack([u, u[::-1], u + _STRESS * swing, u + _STRESS * hurried])
-    own, usual = (_responses(one, tests, len(u)) for one in (chain, linear))
+    own, usual = (_stressed(one, record) for one in (chain, linear))
     strays = np.sqrt(np.square(own - usual).mean(axis=1))
     allowed = _STRAYING * np.maximum(
         strays[0], np.sqrt(np.square(linear.errors[linear.counted]).mean(axis=0))
@@ -115,11 +111,18 @@ def wildness(chain: Chain, linear: Chain) -> Floats:
     )
 
 
-def _responses(chain: Chain, tests: Floats, length: int) -> Floats:
-    """(tests, rows, outputs), each from the chain's first state."""
-    loop, count = chain.loop, len(tests) // length
-    trace = loop.run(np.tile(chain.first_state, (count, 1)), tests, length * np.arange(count + 1))
-    return loop.outputs(trace[:-1]).reshape(count, length, -1)
+def _stressed(chain: Chain, record: Record) -> Floats:
+    """(4, rows, outputs), for the inputs as they are, backwards, amplified and disturbed."""
+    u, loop = record.u[:_STRESS_ROWS], chain.loop
+    swing, steps = u - record.u.mean(axis=0), np.arange(len(u))
+    # Each input runs backwards from another point, so that they meet in new combinations.
+    turns = np.linspace(0, len(u), u.shape[1], endpoint=False, dtype=int)
+    backwards = np.take_along_axis(u, (turns - 1 - steps[:, None]) % len(u), axis=0)
+    tests = [u, backwards, u + _STRESS * swing, u + _STRESS * swing[-_HURRY * steps % len(u)]]
+    starts, bounds = np.tile(chain.first_state, (len(tests), 1)), len(u) * np.arange(len(tests) + 1)
+    return loop.outputs(loop.run(starts, np.vstack(tests), bounds)[:-1]).reshape(
+        len(tests), len(u), -1
+    )
 
 
 def _gain(chain: Chain, simulator: Simulator) -> Floats:
