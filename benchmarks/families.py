@@ -61,14 +61,18 @@ def online_rows():
         yield regressor.__name__, f"{followed:.1%}", f"{moved:.3%}", timed(one_row, 30)[1] / early
 
 
+def hole_shares(n_inputs, n_hollow, seed):
+    X = np.random.default_rng(seed).uniform(-1, 1, (100_000, n_inputs))
+    radius = np.linalg.norm(X[:, :n_hollow], axis=1)
+    train, test = np.split(X[radius > 0.7], [3000])
+    model = lmnet.LMNRegressor().fit(train, train.sum(axis=1))
+    return [model.in_domain(rows).mean() for rows in (test, X[radius < 0.35])]
+
+
 def hole_rows():
-    for n_inputs, n_hollow in ((2, 2), (3, 3), (4, 4), (8, 2)):
-        X = np.random.default_rng(0).uniform(-1, 1, (100_000, n_inputs))
-        radius = np.linalg.norm(X[:, :n_hollow], axis=1)
-        train, test = np.split(X[radius > 0.7], [3000])
-        model = lmnet.LMNRegressor().fit(train, train.sum(axis=1))
-        accepted = (f"{model.in_domain(rows).mean():.1%}" for rows in (test, X[radius < 0.35]))
-        yield n_inputs, n_hollow, *accepted
+    for shape in ((2, 2), (3, 3), (4, 4), (8, 2)):
+        shares = np.mean([hole_shares(*shape, seed) for seed in range(10, 20)], axis=0)
+        yield *shape, *(f"{share:.1%}" for share in shares)
 
 
 if __name__ == "__main__":
@@ -85,7 +89,7 @@ if __name__ == "__main__":
     print("10,000 shifted rows in one corner, as a share of the shift:\n")
     header = ["Corner follows", "Far side moves", "One row's time after 210,000 more rows"]
     print_table(["Regressor", *header], online_rows())
-    print("A hole of radius 0.7 in [-1, 1], 3,000 rows; the share that in_domain accepts:\n")
+    print("A hole of radius 0.7 in [-1, 1], 3,000 rows, 10 draws; the share that is accepted:\n")
     print_table(
         ["Inputs", "The hole spans", "Held-out rows", "Within half its radius"], hole_rows()
     )

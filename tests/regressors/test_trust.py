@@ -38,7 +38,7 @@ def test_a_hole_is_noticed_and_widens_the_band(regressor):
     train, test = X[radius > 0.5][:1000], X[radius > 0.5][1000:]
     model = regressor().fit(train, np.sin(2 * train[:, 0]) + rng.normal(0, 0.05, 1000))
     assert model.in_domain(test).mean() > 0.95
-    assert model.in_domain(X[radius < 0.3]).mean() < 0.05
+    assert model.in_domain(X[radius < 0.35]).mean() < 0.05
     assert widths(model, [[0, 0]])[0] > 1.2 * np.median(widths(model, test))
 
 
@@ -50,7 +50,7 @@ def test_holes_in_more_inputs(n_inputs, n_hollow):
     model = LINEAR.fit(train, train.sum(axis=1))
     assert model.in_domain(train).mean() > 0.995
     assert model.in_domain(test).mean() > 0.95
-    assert model.in_domain(X[radius < 0.3]).mean() < 0.05
+    assert model.in_domain(X[radius < 0.35]).mean() < 0.05
 
 
 def test_the_domain_follows_correlations_and_constants():

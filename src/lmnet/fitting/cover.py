@@ -13,12 +13,13 @@ from lmnet.model.arrays import Floats, Ints
 from lmnet.model.domain import MAX_MAP_CELLS, Domain, cells_of
 from lmnet.model.limits import MAX_INPUTS
 
-_MISS = 0.005  # the share of new rows that each test may reject
+_MISS = 0.005  # the share of new rows that the box, or the maps, may reject
+_BALL_MISS = 0.02  # wider balls would bridge holes
 _LEAST_MARGIN = 0.02  # of an input's range
 _BALL_ROWS = 6000
-_MAX_BALLS = 256
-_MAX_ONLINE_BALLS = 512  # after that, balls grow to take in new rows
-_ROWS_PER_BALL = 6
+_MAX_BALLS = 512
+_MAX_ONLINE_BALLS = 768  # after that, balls grow to take in new rows
+_ROWS_PER_BALL = 3
 _LLOYD_STEPS = 3
 _POOLED_ROWS = 6.0  # each ball's radius borrows this many rows from the common one
 _STRETCH = 1.5  # a ball grows by up to this factor to take in a training row; lone rows stay out
@@ -101,7 +102,8 @@ def _balls(u: Floats) -> tuple[Floats, Floats, Floats]:
 
     if n_rows > placed:
         _, distances = nearest(unseen, centres, radii)
-        radii *= max(np.quantile(distances, 1 - _MISS) * (1.02 + 2 / len(distances)), 1.0)
+        miss = np.interp(len(distances), (200, 1000), (_MISS, _BALL_MISS))  # few rows say little
+        radii *= max(np.quantile(distances, 1 - miss) * (1.02 + 2 / len(distances)), 1.0)
     ball, distances = nearest(points, centres, radii)
     stretch = np.ones(len(radii))
     np.maximum.at(stretch, ball, np.where(distances < _STRETCH, 1.01 * distances, 1.0))
