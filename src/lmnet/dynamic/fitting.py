@@ -124,14 +124,16 @@ class Plan:
     def _final(chain: Chain, record: Record, reference: Chain, progress: Progress) -> Chain:
         """Fitted to the held-out rows too, unless that makes it wild."""
         every_row = np.ones(len(record), dtype=bool)
-        if progress.halted() or not (chain.setting.refines or isinstance(chain.family, Trees)):
+        if progress.halted():
             return chain
         if chain.setting.refines:
             final = chain.moved(record, every_row, progress.halted)
             final.refine(_FINAL_CYCLES, _FINAL_SETTLED)
-        else:
+        elif isinstance(chain.family, Trees):  # a plain ARX model
             setting = replace(chain.setting, record=record, trained=every_row)
             final = from_linear(setting, np.random.default_rng(0))
+        else:
+            return chain
         return final if _risk(final, reference) < _risk(chain, reference) + _LOOSE else chain
 
 
