@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import Struct
 
-from lmnet.dynamic.chain import Chain
+from lmnet.dynamic.chain import Chain, Setting
 from lmnet.dynamic.families import Trees
-from lmnet.dynamic.forms import Form
 from lmnet.dynamic.race import N_BLOCKS, Candidate, Race, Stage
 from lmnet.dynamic.record import Record
 from lmnet.dynamic.runs import Runs
@@ -28,6 +27,7 @@ _THREADED = 3000  # values of y. With fewer, threads only wait for each other.
 _LOOSE = np.log(2.5)  # an error this much above another's is a sign of failure
 _SHORT = 8000  # values of y. Up to this many, every block is held out in turn.
 _FORECAST_STEPS = 25  # without inputs a free run forgets its start, so runs are cut to this length
+_ALLIED_CHAINS = 3  # of each form, where several are averaged
 _MOST_RUNS = 400
 _LEVELS = np.append(np.linspace(0, 0.98, 50), [0.99, 0.995, 0.999])
 
@@ -56,7 +56,7 @@ class Plan:
 
     def carry_out(
         self, runs: Runs, candidates: Sequence[Candidate], progress: Progress
-    ) -> tuple[System, Report, Form]:
+    ) -> tuple[System, Report, Setting]:
         record = runs.record
         n_chains = N_BLOCKS if record.y.size <= _SHORT else 2 if len(record) <= _LONG else 1
         n_chains = max(n_chains, self.n_members or 1)
@@ -85,9 +85,12 @@ class Plan:
             progress.update(
                 f"fitting {winner.form.describe()}, size {winner.n_models}, to all rows"
             )
+            allies, winner = ([winner], winner) if self.n_members else race.allies(winner)
             count = self.n_members or (n_chains if winner.n_models > 1 else 1)
+            count = count if len(allies) == 1 else min(count, _ALLIED_CHAINS)
             everything, reference = self._part(record, _FINAL_ROWS), baseline.chains[0]
-            chains = [*_ranked(winner, reference)[:count], _ranked(baseline, reference)[0]]
+            chains = [chain for ally in allies for chain in _ranked(ally, reference)[:count]]
+            chains.append(_ranked(baseline, reference)[0])
             *members, linear = race.map(
                 lambda chain: finished(self._final(chain, everything, reference, progress)), chains
             )
@@ -103,7 +106,7 @@ class Plan:
         report = Report(
             runs.is_flat,
             runs.dt is not None,
-            winner.form.describe(),
+            ", averaged with ".join(ally.form.describe() for ally in allies),
             runs.note,
             progress.halted() or stopped,
             winner.rmse.tolist(),
@@ -111,7 +114,7 @@ class Plan:
             baseline.rmse.tolist(),
             history,
         )
-        return system, report, winner.form
+        return system, report, winner.chains[0].setting
 
     def _part(self, record: Record, n_rows: int) -> Record:
         if self.horizon and self.horizon > 1:

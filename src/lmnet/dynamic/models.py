@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 
 from lmnet.dynamic import starts
-from lmnet.dynamic.chain import correlation_times
+from lmnet.dynamic.chain import Setting, correlation_times
 from lmnet.dynamic.fitted import FittedSystem
 from lmnet.dynamic.fitting import Plan
 from lmnet.dynamic.forms import Form, Lags
@@ -87,7 +87,7 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
         self._fit(runs, self._candidates(runs.record), self.n_members)
         return self
 
-    def _fit(self, runs: Runs, candidates: Sequence[Candidate], n_members: int | None) -> Form:
+    def _fit(self, runs: Runs, candidates: Sequence[Candidate], n_members: int | None) -> Setting:
         seed = int(check_random_state(self.random_state).randint(2**31))
         plan = Plan(
             Sizes(self.n_models, self.max_models),
@@ -97,9 +97,9 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
             thread_count(self.n_jobs),
         )
         with serial_blas(), Progress("Identifying", self.verbose, self.time_limit) as progress:
-            system, report, form = plan.carry_out(runs, candidates, progress)
+            system, report, winner = plan.carry_out(runs, candidates, progress)
         self._adopt(system, report)
-        return form
+        return winner
 
     def _check_options(self) -> None:
         check_options(self.get_params(deep=False), _OPTIONS)
@@ -283,13 +283,15 @@ def identify(
     candidates += _from_one_step(
         Form.narx(3 if n_outputs == 1 else 2, n_outputs, found), Sizes(None, max_models)
     )
-    form = searcher._fit(runs, candidates, None)
+    winner = searcher._fit(runs, candidates, None)
 
-    system = searcher.system_
+    form, system = winner.form, searcher.system_
     options |= {
         "n_members": len(system.members),
         "n_models": system.members[0].loop.network.n_models,
     }
+    if not winner.refines:
+        options["horizon"] = 1
     if form.n_states:
         return StateSpaceModel(
             form.n_states,

@@ -36,6 +36,8 @@ _COST_OF_A_STATE = 0.02
 _COST_OF_DOUBLING = 0.03  # the number of local models
 _USUAL_DOUBT = 0.1  # those costs double where held-out errors are this uncertain
 _COST_OF_WILDNESS = 0.3  # the share of it that counts as error
+_ALLIES = 3  # forms in one committee
+_NEAR = 3.0  # standard errors of a score
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,6 +49,7 @@ class Stage(NamedTuple):
 
     chains: list[Chain]
     errors: list[Floats]
+    wildness: Floats  # (outputs,)
     rmse: Floats  # (outputs,)
     error: float  # the logarithm of the NRMSE to fear
     doubt: float  # the standard error of that
@@ -138,6 +141,22 @@ class Race:
             ),
         )
 
+    def allies(self, winner: Stage) -> tuple[list[Stage], Stage]:
+        """The winner and the other forms to average it with, and how that average does.
+
+        Where the held-out rows cannot tell a nonlinear winner from its rivals, luck chose it.
+        """
+        chosen, joint = [winner], winner
+        if winner.n_models > 1 and winner.doubt > _USUAL_DOUBT:
+            for rival in sorted(self.stages, key=lambda stage: stage.score):
+                is_near = rival.score < winner.score + _NEAR * winner.doubt
+                is_new = all(rival.form != stage.form for stage in chosen)
+                if is_near and is_new and len(chosen) < _ALLIES:
+                    trial = _averaged([*chosen, rival])
+                    if trial.error < winner.error:
+                        chosen, joint = [*chosen, rival], trial
+        return chosen, joint
+
     def baseline(self) -> Stage:
         return min(
             (s for s in self.stages if s.n_models == 1 and isinstance(s.chains[0].family, Trees)),
@@ -209,7 +228,7 @@ class Race:
             if len(found) == len(candidate.growths):
                 chains, errors, wild = zip(*found, strict=True)
                 candidate.stages.append(
-                    _stage(list(chains), list(errors), list(wild))._replace(
+                    _stage(list(chains), list(errors), np.mean(wild, axis=0))._replace(
                         competes=candidate.competes
                     )
                 )
@@ -231,17 +250,22 @@ class Race:
         return ranked[: _SURVIVORS[min(round_number + 2 * is_costly, len(_SURVIVORS) - 1)]]
 
 
-def _stage(chains: list[Chain], errors: list[Floats], wild: list[Floats]) -> Stage:
+def _stage(chains: list[Chain], errors: list[Floats], wild: Floats) -> Stage:
     spread = chains[0].setting.record.spread
     rmse = np.mean(
         [np.sqrt(np.square(own).sum(axis=0) / max(len(own), 1)) for own in errors], axis=0
     )
-    feared = np.hypot(rmse, _COST_OF_WILDNESS * np.mean(wild, axis=0))
+    feared = np.hypot(rmse, _COST_OF_WILDNESS * wild)
     independent = (
         sum(len(own) / correlation_times(own).mean() for own in errors if len(own) > 1) / 2
     )
     doubt = (2 * independent + 1) ** -0.5
-    return Stage(chains, errors, rmse, float(np.log(feared / spread + 1e-6).mean()), doubt)
+    return Stage(chains, errors, wild, rmse, float(np.log(feared / spread + 1e-6).mean()), doubt)
+
+
+def _averaged(stages: list[Stage]) -> Stage:
+    errors = [np.mean(own, axis=0) for own in zip(*(s.errors for s in stages), strict=True)]
+    return _stage(stages[0].chains, errors, np.mean([s.wildness for s in stages], axis=0))
 
 
 def _without_twins(candidates: list[Candidate]) -> list[Candidate]:
