@@ -150,3 +150,18 @@ def test_an_interruption_keeps_the_best_so_far(regressor):
     finally:
         INTERRUPTION.reset(token)
     assert (model.n_models_, model.stopped_) == (1, "it was interrupted")
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.05])
+@pytest.mark.parametrize(
+    ("n_inputs", "n_rows", "wave"),
+    [
+        (1, 100, lambda X: np.sin(40 * X[:, 0])),
+        (2, 300, lambda X: np.sin(12 * X[:, 0]) * np.sin(11 * X[:, 1])),
+    ],
+)
+def test_a_ripple_is_not_taken_for_noise(n_inputs, n_rows, wave, noise):
+    rng = np.random.default_rng(0)
+    X, unseen = rng.random((n_rows, n_inputs)), rng.uniform(0.05, 0.95, (500, n_inputs))
+    model = LMNRegressor(max_models=40).fit(X, wave(X) + rng.normal(0, noise, n_rows))
+    assert np.std(model.predict(unseen) - wave(unseen)) < 0.08

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from lmnet.fitting.refinement.stalls import roughness
+from lmnet.fitting.refinement.static import residual_of
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.estimation import member_of
@@ -36,6 +38,7 @@ _HALF_LOCAL = 0.015
 _SHARPENINGS = 4  # each about doubles a gate's steepness
 _LUCK = 3.0  # rows' worth of squared error, and half a row for each term
 _JUDGE = Judge("score", "the estimated error on new rows", patience=3, share=0.7, margin=0.002)
+_BOLD_PATIENCE = 30  # local models, in a second attempt after a stall
 _WILD = 1.5  # a member whose estimated RMSE exceeds the median's by this factor counts less
 
 
@@ -105,20 +108,23 @@ class Recipe:
         stretch = Stretch.of(data, getattr(problem.features.basis, "degree", 0) == 1)
         data = stretch.apply(data)
         start = Estimate.initial(data.n_outputs, data.n_terms, len(data.z))
-        tree = RefinedTree(data, start, self.locality, self.robust, rng, progress.halted)
-        choose = BestShare(
-            tree,
-            _GROWTH,
-            sizes.limit,
-            min_rows=0.0 if sizes.exact else data.n_terms if self.locality else 1.0,
-        )
         # Among few rows a larger network often scores better by luck.
         judge = _JUDGE._replace(
             margin=_JUDGE.margin + (_LUCK + data.n_terms / 2) / data.weights.sum()
         )
-        history, best = choose_size(
-            map(stretch.undo, grow(tree, choose)), problem, sizes, judge, progress
-        )
+        min_rows = 0.0 if sizes.exact else data.n_terms if self.locality else 1.0
+
+        def grown(judge: Judge, rough: Floats | float) -> tuple[History, RefinedStep]:
+            tree = RefinedTree(data, start, self.locality, self.robust, rng, progress.halted, rough)
+            steps = grow(tree, BestShare(tree, _GROWTH, sizes.limit, min_rows))
+            return choose_size(map(stretch.undo, steps), problem, sizes, judge, progress)
+
+        history, best = grown(judge, np.inf)
+        rough = roughness(data, residual_of(best.estimate.layout, best.estimate.parameters, data))
+        if rough is not None and not progress.halted():
+            second = grown(judge._replace(patience=_BOLD_PATIENCE), rough)
+            if second[1].score < best.score - judge.margin:
+                history, best = second
         is_sampled = len(data) < len(problem.rows.X)
         data = stretch.apply(_rounded(problem, len(problem.rows.X))) if is_sampled else data
         tree = RefinedTree(data, best.estimate, self.locality, self.robust, rng, progress.halted)

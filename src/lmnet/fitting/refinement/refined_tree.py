@@ -27,6 +27,7 @@ _CURVATURE_ROWS_PER_PARAMETER = 4
 _LEAST_CURVATURE_ROWS = 3000
 _LEVERAGE_ROWS = 3000
 _FEW_ROWS = 100
+_BOLDNESS = 0.003  # the share of the roughness that counts as noise, until the fit gets down to it
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,10 @@ class RefinedStep(Step):
 
 
 class RefinedTree:
-    """`locality` weighs the local models' own errors; `robust` screens for gross errors."""
+    """`locality` weighs the local models' own errors; `robust` screens for gross errors.
+
+    While an output's error is above its `roughness`, its noise is taken to be far less.
+    """
 
     def __init__(
         self,
@@ -46,7 +50,9 @@ class RefinedTree:
         robust: bool,
         rng: np.random.Generator,
         halted: Callable[[], object],
+        roughness: Floats | float = np.inf,
     ) -> None:
+        self.roughness = roughness
         self.data, self.estimate, self.locality = data, start, locality
         self.rng, self.halted = rng, halted
         self.screen = OutlierScreen(data) if robust else None
@@ -143,7 +149,11 @@ class RefinedTree:
     def _learn_strengths(self, curvature: Curvature) -> Curvature:
         """Update the prior and the noise. Gives the curvature under the new noise."""
         old = self.estimate
-        self.estimate = old.updated(curvature.factor(old.prior.precision), self._mse(), self.n_rows)
+        new = old.updated(curvature.factor(old.prior.precision), self._mse(), self.n_rows)
+        if (is_bold := self._mse() > self.roughness).any():
+            noise = np.where(is_bold, np.maximum(_BOLDNESS * self.roughness, LEAST_NOISE), new.noise)
+            new = replace(new, noise=noise)
+        self.estimate = new
         ratios = old.noise / self.estimate.noise
         return (
             self._curvature()
