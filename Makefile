@@ -9,7 +9,7 @@ demo: .venv/ready
 	$(BIN)/lmnet show build/pump.json
 
 test: .venv/ready
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 
 def hyperbola():
@@ -23,12 +24,16 @@ def corner():
     return u, 0.1 / (0.1 + (2 - u.sum(axis=1)) / 2)
 
 
-def friedman(n_rows, noise, seed, n_inputs=5):
+def friedman_of(X):
     """Friedman's first function (1991). Inputs after the fifth are irrelevant."""
+    y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2
+    return y + 10 * X[:, 3] + 5 * X[:, 4]
+
+
+def friedman(n_rows, noise, seed, n_inputs=5):
     rng = np.random.default_rng(seed)
     X = rng.random((n_rows, n_inputs))
-    y = 10 * np.sin(np.pi * X[:, 0] * X[:, 1]) + 20 * (X[:, 2] - 0.5) ** 2
-    return X, y + 10 * X[:, 3] + 5 * X[:, 4] + noise * rng.standard_normal(n_rows)
+    return X, friedman_of(X) + noise * rng.standard_normal(n_rows)
 
 
 def rmse(measured, predicted):
@@ -47,3 +52,39 @@ def static_split(folder, name, seed=0, target=0):
     order = np.random.RandomState(seed).permutation(len(frame))
     train, test = np.split(order, [int(0.8 * len(frame))])
     return X[train], y[train], X[test], y[test]
+
+
+# For active learning: a function of points (rows, inputs), its bounds and its budget.
+UNIT = (0.0, 1.0)
+FEATURES = {
+    "step": (lambda X: np.tanh(60 * (X[:, 0] - 0.5)) + X[:, 0] / 2, [UNIT], 60),
+    "corner": (lambda X: 0.1 / (0.1 + (2 - X.sum(axis=1)) / 2), [UNIT] * 2, 200),
+    "fractal paper": (
+        lambda X: np.sin(10 * np.pi * np.sin(np.pi * X[:, 0] ** 3) * (X[:, 0] + 0.5)),
+        [(-0.5, 0.5)],
+        100,
+    ),
+    "curved front": (
+        lambda X: np.tanh(30 * (X[:, 1] - 0.3 - 0.4 * X[:, 0] ** 2)) + X[:, 0],
+        [UNIT] * 2,
+        200,
+    ),
+    "peak": (lambda X: 1 / (0.05 + np.square(X - 0.7).sum(axis=1)), [UNIT] * 3, 300),
+}
+
+
+def two_tanks(u):
+    """The lower level of two tanks in series, with free outflows. The pump runs from 0 to 1."""
+    upper, lower, levels = 0.3, 0.3, np.empty(len(u))
+    for k, pump in enumerate(u):
+        levels[k] = lower
+        for _ in range(4):
+            between = 0.05 * np.sqrt(upper)
+            upper = min(max(upper + 0.055 * pump - between, 0.0), 1.0)
+            lower = max(lower + between - 0.05 * np.sqrt(lower), 0.0)
+    return levels
+
+
+def saturated(u):
+    """A Hammerstein plant: an input from 0 to 1 saturates, and then drives a damped resonance."""
+    return lfilter([0, 0.1, 0.08], [1, -1.5, 0.68], np.clip(4 * u - 2, -0.8, 0.6))

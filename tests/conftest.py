@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
 
 from kinds import KINDS, surface
 
@@ -23,3 +24,10 @@ def kind(request):
 @pytest.fixture(scope="session")
 def fitted(kind):
     return kind().fit(*surface())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    """Tests run side by side."""
+    with threadpool_limits(1, "blas"):
+        yield

@@ -7,6 +7,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lmnet.active.excitation import next_input
+    from lmnet.active.learner import ActiveLearner
+    from lmnet.active.plans import aprbs, multisine, space_filling
     from lmnet.dynamic.fitted import RangeWarning
     from lmnet.dynamic.models import NARXModel, StateSpaceModel, identify
     from lmnet.io.model_file import load, save
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ActiveLearner",
     "ClusterRegressor",
     "FractalRegressor",
     "HilomotRegressor",
@@ -29,13 +33,22 @@ __all__ = [
     "NARXModel",
     "RangeWarning",
     "StateSpaceModel",
+    "aprbs",
     "identify",
     "load",
+    "multisine",
+    "next_input",
     "read_table",
     "save",
+    "space_filling",
 ]
 
 _HOMES = {
+    "ActiveLearner": "active.learner",
+    "aprbs": "active.plans",
+    "multisine": "active.plans",
+    "space_filling": "active.plans",
+    "next_input": "active.excitation",
     "HilomotRegressor": "regressors.hilomot",
     "LMNRegressor": "regressors.lmn",
     "LolimotRegressor": "regressors.lolimot",

@@ -1,4 +1,5 @@
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -209,3 +210,15 @@ def test_memory_does_not_grow_with_samples_times_parameters():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 20_000 * 40 * 13
+
+
+def test_a_member_that_runs_away_under_steps_is_left_out():
+    def plant(u):
+        return lfilter([0, 0.1, 0.08], [1, -1.5, 0.68], np.clip(4 * u[:, 0] - 2, -0.8, 0.6))
+
+    u = lmnet.aprbs([(0, 1)], 400, hold=(3, 40), random_state=5)
+    y = plant(u) + 0.005 * np.random.default_rng(5).normal(size=400)
+    model = lmnet.StateSpaceModel(2, max_models=2, n_members=5).fit(u, y)
+    unseen = lmnet.aprbs([(0, 1)], 1500, hold=(3, 40), random_state=99)
+    with warnings.catch_warnings(action="ignore", category=lmnet.RangeWarning):
+        assert np.abs(model.simulate(unseen, plant(unseen)[:20])).max() < 20

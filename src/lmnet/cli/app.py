@@ -13,8 +13,10 @@ from lmnet.cli.fit import fit
 from lmnet.cli.identify import identify
 from lmnet.cli.messages import note
 from lmnet.cli.predict import predict
+from lmnet.cli.reading import with_table_options
 from lmnet.cli.show import show
 from lmnet.cli.simulate import simulate
+from lmnet.cli.suggest import suggest
 
 app = typer.Typer(
     add_completion=False,
@@ -22,8 +24,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, show, predict, identify, simulate):
-    app.command()(command)
+for command in (fit, show, predict, identify, simulate, suggest):
+    app.command()(with_table_options(command))
 
 
 def _version(asked: bool) -> None:

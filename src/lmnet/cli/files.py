@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import lmnet
 from lmnet.cli.messages import note
+from lmnet.cli.reading import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,35 +26,25 @@ TableOut = Annotated[
     Path | None, Option(metavar="FILE", help="Where to write the CSV. [default: standard output]")
 ]
 Level = Annotated[float, Option(metavar="X", help="The chance that the band holds a measurement.")]
-Separator = Annotated[
-    str | None, Option(metavar="CHAR", help="The column separator, if it is in doubt.")
+Targets = Annotated[list[str], Option(metavar="COL", help="A column to model. Repeats.")]
+Inputs = Annotated[
+    list[str] | None,
+    Option(
+        "--input", metavar="COL", help="An input. Repeats. [default: every other numeric column]"
+    ),
 ]
-Decimal = Annotated[str | None, Option(metavar="CHAR", help="The decimal mark, if it is in doubt.")]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="The text encoding, if it is in doubt.")
-]
-Missing = Annotated[
-    list[str] | None, Option(metavar="MARK", help="A mark for a missing value. Repeats.")
-]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The seed.")]
 
 
-def read(
-    path: Path,
-    separator: str | None,
-    decimal: str | None,
-    encoding: str | None,
-    missing: list[str] | None,
-) -> "pd.DataFrame":
+def read(path: Path, reading: Reading) -> "pd.DataFrame":
     """Read a table, and say what was read."""
     import pandas as pd
 
-    frame = lmnet.read_table(
-        path, separator=separator, decimal=decimal, encoding=encoding, missing=missing or ()
-    )
+    frame = lmnet.read_table(path, **reading.given())
     note(f"Read {len(frame):,} rows and {frame.shape[1]} columns from {path}.")
     for line in frame.attrs["notes"]:
         note(f"  {line}")
-    if "none" in (missing or ()):
+    if "none" in (reading.missing or ()):
         frame.attrs["gap_marks"] = {}
     if frame.shape[1] == 1:  # there a blank line is an empty cell
         return frame.reindex(pd.RangeIndex(frame.index[0], frame.index[-1] + 1, name="line"))
@@ -95,6 +86,14 @@ def other_numbers(frame: "pd.DataFrame", taken: list[str], path: Path) -> list[s
     if text := [f"'{name}'" for name in others if name not in names]:
         note(f"Left out columns that hold text or nothing: {', '.join(text)}.")
     return names
+
+
+def inputs_beside(frame: "pd.DataFrame", targets: list[str], path: Path) -> list[str]:
+    if not (inputs := other_numbers(frame, targets, path)):
+        raise ValueError(
+            f"{path.name} has no numeric column beside the targets, to serve as an input"
+        )
+    return inputs
 
 
 def has_column(frame: "pd.DataFrame", name: str) -> bool:

@@ -10,6 +10,7 @@ import lmnet
 from lmnet.cli import files
 from lmnet.cli.interrupts import interruptible
 from lmnet.cli.messages import note
+from lmnet.cli.reading import Reading
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,18 +27,14 @@ class Method(StrEnum):
     lattice = "lattice"
 
 
+Kind = Annotated[Method, Option(help="The kind of network.")]
+
+
 def fit(
     data: files.DataFile,
-    target: Annotated[list[str], Option(metavar="COL", help="A column to model. Repeats.")],
-    inputs: Annotated[
-        list[str] | None,
-        Option(
-            "--input",
-            metavar="COL",
-            help="An input. Repeats. [default: every other numeric column]",
-        ),
-    ] = None,
-    method: Annotated[Method, Option(help="The kind of network.")] = Method.auto,
+    target: files.Targets,
+    inputs: files.Inputs = None,
+    method: Kind = Method.auto,
     out: files.ModelOut = Path("model.json"),
     n_models: Annotated[
         int | None, Option(metavar="N", help="Exactly this many local models.")
@@ -70,19 +67,15 @@ def fit(
     random_state: Annotated[
         int | None, Option(metavar="N", min=0, help="The seed. [default: 0]")
     ] = None,
-    separator: files.Separator = None,
-    decimal: files.Decimal = None,
-    encoding: files.Encoding = None,
-    missing: files.Missing = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Fit a model to a table, measure it on held-out rows, and save it.
 
     Ctrl-C saves the best model so far.
     """
     files.check_writable(out, data)
-    X, y = _training_rows(
-        files.read(data, separator, decimal, encoding, missing), data, target, inputs
-    )
+    X, y = _training_rows(files.read(data, reading), data, target, inputs)
 
     from lmnet.io.tables import find_column
     from lmnet.regressors.catalogue import REGRESSORS
@@ -141,13 +134,9 @@ def _training_rows(
     frame: "pd.DataFrame", path: Path, targets: list[str], inputs: list[str] | None
 ) -> tuple["pd.DataFrame", "pd.DataFrame"]:
     """The complete rows of the inputs and of the targets."""
-    if not inputs:
-        inputs = files.other_numbers(frame, targets, path)
-        if not inputs:
-            raise ValueError(
-                f"{path.name} has no numeric column beside the targets, to serve as an input"
-            )
-    table = files.numbers(frame, targets + inputs, path)
+    table = files.numbers(
+        frame, targets + (inputs or files.inputs_beside(frame, targets, path)), path
+    )
     complete = table.dropna()
     if len(complete) < len(table):
         gaps = table.isna().sum().sort_values(ascending=False, kind="stable")

@@ -9,6 +9,7 @@ import lmnet
 from lmnet.cli import files
 from lmnet.cli.interrupts import interruptible
 from lmnet.cli.messages import note
+from lmnet.cli.reading import Reading
 from lmnet.cli.runs import Time, time_stamps
 
 
@@ -35,11 +36,9 @@ def identify(
     time_limit: Annotated[
         float | None, Option(metavar="SECONDS", help="End the search early.")
     ] = None,
-    random_state: Annotated[int, Option(metavar="N", min=0, help="The seed.")] = 0,
-    separator: files.Separator = None,
-    decimal: files.Decimal = None,
-    encoding: files.Encoding = None,
-    missing: files.Missing = None,
+    random_state: files.Seed = 0,
+    *,
+    reading: Reading,
 ) -> None:
     """Find a dynamic model of measured runs, and save it.
 
@@ -50,7 +49,7 @@ def identify(
     ys: list[Any] = []
     times = []
     for path in runs:
-        frame = files.read(path, separator, decimal, encoding, missing)
+        frame = files.read(path, reading)
         stamps = time_stamps(frame, time, target + (inputs or []), path)
         if inputs is None:
             inputs = files.other_numbers(

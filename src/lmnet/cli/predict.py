@@ -3,6 +3,7 @@
 import lmnet
 from lmnet.cli import files
 from lmnet.cli.messages import note
+from lmnet.cli.reading import Reading
 
 
 def predict(
@@ -10,10 +11,8 @@ def predict(
     data: files.DataFile,
     out: files.TableOut = None,
     level: files.Level = 0.9,
-    separator: files.Separator = None,
-    decimal: files.Decimal = None,
-    encoding: files.Encoding = None,
-    missing: files.Missing = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Predict each row of a table, with a band and a domain flag. Inputs are matched by name."""
     from lmnet.regressors.base import NetworkRegressor
@@ -23,7 +22,7 @@ def predict(
     model = lmnet.load(model_file)
     if not isinstance(model, NetworkRegressor):
         raise ValueError(f"{model_file} holds a dynamic model; use lmnet simulate")
-    inputs, frame = model.network_.inputs, files.read(data, separator, decimal, encoding, missing)
+    inputs, frame = model.network_.inputs, files.read(data, reading)
     table = files.renamed(files.numbers(frame, list(inputs.names), data), list(inputs.names))
     check_units(table, inputs)
     complete = table.dropna()

@@ -8,6 +8,7 @@ from typer import Option
 import lmnet
 from lmnet.cli import files
 from lmnet.cli.messages import note
+from lmnet.cli.reading import Reading
 from lmnet.cli.runs import Time, time_stamps
 
 
@@ -20,10 +21,8 @@ def simulate(
     ] = 10,
     level: files.Level = 0.9,
     time: Time = None,
-    separator: files.Separator = None,
-    decimal: files.Decimal = None,
-    encoding: files.Encoding = None,
-    missing: files.Missing = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Run a dynamic model freely on a table's inputs.
 
@@ -36,7 +35,7 @@ def simulate(
     model = lmnet.load(model_file)
     if not isinstance(model, DynamicModel):
         raise ValueError(f"{model_file} holds a static model; use lmnet predict")
-    frame, system = files.read(data, separator, decimal, encoding, missing), model.system_
+    frame, system = files.read(data, reading), model.system_
     inputs, outputs = list(system.inputs.names), list(system.outputs.names)
     measured = [name for name in outputs if files.has_column(frame, name)]
     stamps = time_stamps(frame, time, inputs + measured, data)

@@ -12,7 +12,7 @@ from lmnet.dynamic.families import Trees
 from lmnet.dynamic.race import N_BLOCKS, Candidate, Race, Stage
 from lmnet.dynamic.record import Record
 from lmnet.dynamic.runs import Runs
-from lmnet.dynamic.simulators import finished, wildness
+from lmnet.dynamic.simulators import escapes, finished, wildness
 from lmnet.dynamic.starts import from_linear
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import Sizes
@@ -94,6 +94,8 @@ class Plan:
             *members, linear = race.map(
                 lambda chain: finished(self._final(chain, everything, reference, progress)), chains
             )
+        # One member that runs away would take the average with it.
+        members = [member for member in members if not escapes(member, record)] or members
         errors = np.quantile(
             np.abs(np.vstack([*winner.errors, 0 * record.spread])), _LEVELS, axis=0
         ).T

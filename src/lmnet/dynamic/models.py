@@ -25,7 +25,7 @@ from lmnet.fitting.size import Sizes
 from lmnet.fitting.threads import serial_blas, thread_count
 from lmnet.model.arrays import require
 from lmnet.model.limits import MAX_DYNAMIC_MODELS, MAX_LAGS, MAX_ORDER, MAX_STATES
-from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.base import REGRESSOR, NetworkRegressor
 from lmnet.regressors.lmn import LMNRegressor
 from lmnet.regressors.options import OPTIONS, Allowed, check_options, whole
 
@@ -43,9 +43,7 @@ _OPTIONS = OPTIONS | {
         "1, or a whole number from 20",
         lambda v: isinstance(v, Integral) and (v == 1 or int(v) >= 20),
     ).or_none(),
-    "regressor": Allowed(
-        "an lmnet regressor", lambda value: isinstance(value, NetworkRegressor)
-    ).or_none(),
+    "regressor": REGRESSOR,
 }
 
 

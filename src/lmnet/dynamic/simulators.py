@@ -21,6 +21,7 @@ _RICCATI_STEPS = 200
 _STRESS_ROWS = 8000
 _STRESS = 0.25  # of the training inputs' amplitude
 _HURRY = 7  # a disturbance is the input itself, this many times faster
+_STEPS, _LONGEST_STEP = 1000, 50
 _STRAYING = 3.0
 _UNBOUNDED = 100.0  # standard deviations of an output
 
@@ -109,6 +110,15 @@ def wildness(chain: Chain, linear: Chain) -> Floats:
     return np.maximum(strays[1:].max(axis=0) - allowed, unbounded * record.spread).clip(
         0, record.spread
     )
+
+
+def escapes(simulator: Simulator, record: Record) -> bool:
+    """Whether random steps between the training inputs send it far beyond any training output."""
+    loop, rng = simulator.loop, np.random.default_rng(0)
+    lengths = np.exp(rng.uniform(0, np.log(_LONGEST_STEP), _STEPS)).astype(int)
+    u = np.repeat(record.u[rng.integers(len(record), size=_STEPS)], lengths, axis=0)
+    outputs = loop.outputs(loop.run(simulator.mean[None, : loop.wiring.n_states], u)[:-1])
+    return bool((np.abs(outputs - record.y.mean(axis=0)) > _UNBOUNDED * record.spread).any())
 
 
 def _stressed(chain: Chain, record: Record) -> Floats:

@@ -250,3 +250,8 @@ class NetworkRegressor(
             consequent = informative(consequent, rows, inputs, outputs)
             basis = Polynomial(len(consequent), int(self.degree))
         return Features(inputs, kept if len(kept) else premise[:1], consequent, basis)
+
+
+REGRESSOR = Allowed(
+    "an lmnet regressor", lambda value: isinstance(value, NetworkRegressor)
+).or_none()

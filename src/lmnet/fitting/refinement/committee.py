@@ -8,8 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from lmnet.fitting.refinement.stalls import roughness
-from lmnet.fitting.refinement.static import residual_of
 from lmnet.fitting.calibration import Fit
 from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.estimation import member_of
@@ -18,6 +16,8 @@ from lmnet.fitting.online import blank_correction
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.refinement.evidence import Estimate
 from lmnet.fitting.refinement.refined_tree import RefinedStep, RefinedTree
+from lmnet.fitting.refinement.stalls import roughness
+from lmnet.fitting.refinement.static import residual_of
 from lmnet.fitting.refinement.stretch import Stretch
 from lmnet.fitting.size import History, Judge, Sizes, choose_size
 from lmnet.fitting.smoothness import Adjustment

@@ -151,7 +151,9 @@ class RefinedTree:
         old = self.estimate
         new = old.updated(curvature.factor(old.prior.precision), self._mse(), self.n_rows)
         if (is_bold := self._mse() > self.roughness).any():
-            noise = np.where(is_bold, np.maximum(_BOLDNESS * self.roughness, LEAST_NOISE), new.noise)
+            noise = np.where(
+                is_bold, np.maximum(_BOLDNESS * self.roughness, LEAST_NOISE), new.noise
+            )
             new = replace(new, noise=noise)
         self.estimate = new
         ratios = old.noise / self.estimate.noise

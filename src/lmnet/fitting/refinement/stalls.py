@@ -26,5 +26,7 @@ def roughness(data: Data, residual: Floats) -> Floats | None:
     rough = np.square(own - own[:, KDTree(z).query(z, [2])[1][:, 0]]).mean(axis=1) / 2
     mse = np.square(own).mean(axis=1)
     agreement = 1 - rough / (mse + 1e-300)
-    is_smooth = (mse > _UNEXPLAINED) & (agreement > max(_AGREEMENT, _SIGNIFICANCE / np.sqrt(len(z))))
+    is_smooth = (mse > _UNEXPLAINED) & (
+        agreement > max(_AGREEMENT, _SIGNIFICANCE / np.sqrt(len(z)))
+    )
     return np.where(is_smooth, rough, np.inf) if is_smooth.any() else None

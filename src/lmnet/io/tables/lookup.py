@@ -32,4 +32,5 @@ def find_column(frame: pd.DataFrame, name: str, source: object) -> str:
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().strip()
+    """A leading apostrophe only keeps a name from being a spreadsheet's formula."""
+    return unicodedata.normalize("NFKC", name).casefold().strip().removeprefix("'")

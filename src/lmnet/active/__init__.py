@@ -1,0 +1,1 @@
+"""What to measure next: the active learner, and test plans."""

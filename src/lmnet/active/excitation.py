@@ -1,0 +1,187 @@
+"""The next input sequence for a dynamic model: the one that best covers what it does not know.
+
+The model is run under random steps, to find operating points that the plant can reach. The sequence
+is then planned a stretch at a time, to pass near those that the measurements have passed least.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from lmnet.active.plans import generator, holds, slew_limits
+from lmnet.active.space import Space
+from lmnet.dynamic.models import DynamicModel
+from lmnet.dynamic.record import LEAD
+from lmnet.dynamic.runs import stretches
+from lmnet.dynamic.states import initial_state
+from lmnet.model.arrays import Floats, chunks, require
+from lmnet.model.limits import MAX_PLANNED
+from lmnet.model.scaling import Scaling
+from lmnet.model.system import Channels, Simulator
+from lmnet.regressors.options import check_options, whole
+
+_TARGETS = 500  # reachable operating points
+_NEIGHBOURS = 5  # a pass counts for about this many of them
+_UNVISITED = 0.3  # passes; the need of a target is the reciprocal of its passes plus this
+_TRIALS = 100  # stretches to choose from
+_LOOKED_AT = 100  # samples of a stretch; a longer one is thinned
+_BEYOND = 0.15  # levels are drawn this far past the bounds and moved in, so that some lie on them
+_FAR = 10.0  # standard deviations
+_LONGEST_HOLD = 2000
+
+
+@dataclass
+class _Walker:
+    """Tries random stretches of steps on the model, from where the sequence has got to."""
+
+    member: Simulator
+    space: Space
+    hold: tuple[int, int]
+    slew: Floats
+    rng: np.random.Generator
+    state: Floats
+    place: Floats  # of the last input
+
+    def trials(self, count: int, length: int) -> tuple[Floats, Floats]:
+        """Places of the inputs (count, length, inputs), and the signals that they give."""
+        rng, shape, loop = self.rng, (count, len(self.space)), self.member.loop
+        usual = np.exp(
+            rng.uniform(np.log(self.hold[0]), np.log(self.hold[1]), (count, 1))
+        )  # some are quick and some slow
+        here, goal, left = np.tile(self.place, (count, 1)), np.zeros(shape), np.zeros(shape)
+        places = np.empty((count, length, len(self.space)))
+        for k in range(length):
+            is_due = left <= 0
+            goal = np.where(is_due, rng.uniform(-_BEYOND, 1 + _BEYOND, shape).clip(0, 1), goal)
+            left = (
+                np.where(is_due, np.clip(usual * rng.uniform(0.5, 2, shape), *self.hold), left) - 1
+            )
+            places[:, k] = here = here + np.clip(goal - here, -self.slew, self.slew)
+        u = self.space.values(places).reshape(-1, len(self.space))
+        signals = loop.run(np.tile(self.state, (count, 1)), u, length * np.arange(count + 1))
+        return places, signals[:-1].reshape(count, length, -1)
+
+    def follow(self, place: Floats, signals: Floats) -> None:
+        self.place, self.state = place, signals[self.member.loop.wiring.sources]
+
+
+class _Targets:
+    """Operating points: what the network sees, and the outputs."""
+
+    def __init__(self, member: Simulator, seen: Floats, reachable: Floats) -> None:
+        loop = member.loop
+        self.columns = np.append(loop.wiring.taps, np.arange(-loop.wiring.n_outputs, 0))
+        self.scale = Scaling.of(seen[:, self.columns], np.ones(len(seen))).scale
+        # A model that runs away knows nothing about where it goes.
+        self.points = self._scaled(reachable).clip(
+            *(np.array([-_FAR, _FAR])[:, None] + self._scaled(seen).mean(axis=0))
+        )
+        self.width = np.median(KDTree(self.points).query(self.points, [_NEIGHBOURS + 1])[0]) + 1e-9
+
+    def passes(self, signals: Floats) -> Floats:
+        """(targets,): how often some steps come near each."""
+        total = np.zeros(len(self.points))
+        for rows in chunks(len(signals), len(total)):
+            squares = cdist(self._scaled(signals[rows]), self.points, "sqeuclidean")
+            total += np.exp(-0.5 * np.minimum(squares / self.width**2, 50)).sum(axis=0)
+        return total
+
+    def _scaled(self, signals: Floats) -> Floats:
+        return signals[:, self.columns] / self.scale
+
+
+def next_input(
+    model: DynamicModel,
+    bounds: Any,
+    n_samples: int,
+    *,
+    u: Any,
+    y: Any,
+    hold: Any = (3, 40),
+    rate: Any = None,
+    random_state: Any = 0,
+) -> Any:
+    """The next n_samples of input, as (n_samples, inputs), to follow the end of the last run.
+
+    Parameters
+    ----------
+    model : a fitted dynamic model
+    bounds : one (low, high) for each of its inputs, in a list or in a dict by name
+    u, y : the runs measured so far, as for `fit`
+    hold : the least and the greatest number of samples between an input's steps
+        Let the greatest be about the plant's settling time.
+    rate : float, list or dict, optional
+        The most that an input may change per unit of time.
+    """
+    require(
+        isinstance(model, DynamicModel),
+        f"model should be a dynamic model, but is {type(model).__name__}",
+    )
+    check_options({"n_samples": n_samples}, {"n_samples": whole(2, MAX_PLANNED)})
+    system, hold = model._system(), holds(hold)
+    require(
+        hold[1] <= _LONGEST_HOLD, f"hold may be up to {_LONGEST_HOLD:,} samples; sample more slowly"
+    )
+    space, member = _space(bounds, system.inputs), system.members[0]
+    seen = _signals(member, model._measured(u, y))
+    wiring, rng = member.loop.wiring, generator(random_state)
+    place = space.places(seen[-1, wiring.n_states : wiring.first_output]).clip(0, 1)
+    walker = _Walker(
+        member,
+        space,
+        hold,
+        slew_limits(space, n_samples, rate, system.dt),
+        rng,
+        seen[-1, wiring.sources],
+        place,
+    )
+
+    reachable = walker.trials(40, 6 * hold[1])[1].reshape(-1, seen.shape[1])
+    targets = _Targets(member, seen, reachable[rng.permutation(len(reachable))[:_TARGETS]])
+    passes, pieces = _UNVISITED + targets.passes(seen), []
+    # Each stretch is judged together with one more, since far points take time to reach.
+    length = max(hold[1], 20)
+    stride = -(-2 * length // _LOOKED_AT)
+    for done in range(0, n_samples, length):
+        places, signals = walker.trials(_TRIALS, min(2 * length, n_samples - done))
+        best = np.argmin(
+            [(1 / (passes + stride * targets.passes(own[::stride]))).sum() for own in signals]
+        )
+        pieces.append(places[best, :length])
+        passes += targets.passes(signals[best, :length])
+        walker.follow(pieces[-1][-1], signals[best, :length][-1])
+    return space.framed(space.values(np.vstack(pieces)))
+
+
+def _space(bounds: Any, inputs: Channels) -> Space:
+    """In the model's order."""
+    require(len(inputs), "the model has no inputs to design")
+    if hasattr(bounds, "keys") and inputs.is_named:
+        require(
+            set(bounds.keys()) == set(inputs.names),
+            f"bounds should name the model's inputs, {list(inputs.names)}",
+        )
+        bounds = {name: bounds[name] for name in inputs.names}
+    space = Space.of(bounds)
+    require(
+        len(space) == len(inputs),
+        f"there are bounds for {len(space)} inputs, but the model has {len(inputs)}",
+    )
+    return space
+
+
+def _signals(member: Simulator, runs: list[tuple[Floats, Floats]]) -> Floats:
+    """The loop's signals along the measured runs, with its state kept on track by the outputs."""
+    pieces = [(u[rows], y[rows]) for u, y in runs for rows in stretches(u)]
+    require(pieces, "u holds no complete row")
+    return np.vstack(
+        [
+            member.loop.run(
+                initial_state(member, u, y[:LEAD])[None], u, gain=member.gain, measured=y
+            )[:-1]
+            for u, y in pieces
+        ]
+    )

@@ -1,0 +1,233 @@
+"""The active learner."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+
+from lmnet.active import journal
+from lmnet.active.journal import Asked, Checked, Event, Forgot
+from lmnet.active.ledger import Ledger
+from lmnet.active.planner import Fitted, Planner, least_rows
+from lmnet.active.results import told
+from lmnet.active.runner import Run
+from lmnet.active.space import Space
+from lmnet.model.arrays import Floats, require
+from lmnet.model.limits import MAX_BATCH, MAX_BUDGET
+from lmnet.regressors.base import REGRESSOR, NetworkRegressor
+from lmnet.regressors.lmn import LMNRegressor
+from lmnet.regressors.options import OPTIONS, check_options, whole
+
+_OPTIONS = OPTIONS | {
+    "regressor": REGRESSOR,
+    "n": whole(1, MAX_BATCH),
+    "budget": whole(1, MAX_BUDGET).or_none(),
+    "n_parallel": whole(1, MAX_BATCH).or_none(),
+}
+_RECORDING = threading.Lock()  # results arrive on the executor's threads
+
+
+class ActiveLearner:
+    """Says what to measure next, so that a model of the results becomes accurate soonest.
+
+    Parameters
+    ----------
+    bounds : list of (low, high), or a dict of them by name
+        With names, batches of points are data frames, and single points are series.
+    regressor : an lmnet regressor, optional
+        By default `LMNRegressor()`.
+    feasible : function, optional
+        Says of one point whether it may be measured. It is called thousands of times a batch.
+    checkpoint : path, optional
+        Every point and result is added to this file at once. If it exists, the learner resumes.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    stopped_ : str
+        Why the last `run` ended.
+    """
+
+    stopped_: str
+
+    def __init__(
+        self,
+        bounds: Any,
+        regressor: NetworkRegressor | None = None,
+        *,
+        feasible: Callable[[Any], Any] | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        check_options({"regressor": regressor}, _OPTIONS)
+        regressor = LMNRegressor() if regressor is None else regressor
+        regressor._check_options()
+        self._planner = Planner(regressor, int(check_random_state(random_state).randint(2**31)))
+        self._ledger = Ledger.empty(Space.of(bounds, feasible))
+        self._checkpoint = None if checkpoint is None else Path(checkpoint).absolute()
+        self._fits: dict[bool, Fitted] = {}  # the latest guide, and the latest full model
+        if self._checkpoint:
+            for event in journal.replay(self._checkpoint, list(self._ledger.space.names)):
+                try:
+                    self._ledger = self._ledger.after(event)
+                except ValueError as error:
+                    raise ValueError(f"{checkpoint} is damaged: {error}") from None
+
+    def ask(self, n: int = 1) -> Any:
+        """The next n points, as (n, inputs). They are pending until they are told or forgotten."""
+        check_options({"n": n}, _OPTIONS)
+        return self._ledger.space.framed(self._ask(int(n), self._guide()))
+
+    def tell(self, X: Any, y: Any) -> Self:
+        """Take the results of one point or of many, in any order, whether asked for or not.
+
+        A NaN marks a failed point. A point within 2% of each range of a pending one answers it.
+        """
+        self._record(told(self._ledger, self._ledger.space.read(X), y))
+        return self
+
+    def expect(self, X: Any) -> Self:
+        """Count points that were chosen elsewhere as pending."""
+        self._record(Asked(self._ledger.space.read(X).tolist()))
+        return self
+
+    def forget(self, X: Any = None) -> Self:
+        """Drop some pending or failed points; by default all pending ones. Results always stay."""
+        self._forget(self._ledger.pending if X is None else self._ledger.space.read(X))
+        return self
+
+    def run(
+        self,
+        f: Callable[[Any], Any],
+        budget: int | None = None,
+        *,
+        tolerance: Any = None,
+        executor: Executor | None = None,
+        n_parallel: int | None = None,
+        verbose: bool = True,
+    ) -> Self:
+        """Evaluate `f` where the learner asks, pending points first.
+
+        Parameters
+        ----------
+        f : function
+            From one point to a number, a sequence of them, or a dict of them by name.
+            An exception is a failed point.
+        budget : int, optional
+            Stop once this many asked points have been answered, in this run and earlier ones.
+        tolerance : float or one for each output, optional
+            Stop once a model has predicted many fresh points in a row to within this.
+        executor : concurrent.futures.Executor, optional
+        n_parallel : int, optional
+            Evaluations at a time. By default, the workers of a thread or process pool; else 8.
+        verbose : bool
+            Show progress on standard error.
+        """
+        check_options(
+            {"budget": budget, "tolerance": tolerance, "n_parallel": n_parallel}, _OPTIONS
+        )
+        require(callable(f), f"f should be a function of one point, but is {f!r}")
+        self.stopped_ = Run.of(self, f, budget, tolerance, executor, n_parallel).carry_out(verbose)
+        return self
+
+    @property
+    def model_(self) -> NetworkRegressor:
+        """Fitted to the results. After a run has met its tolerance, it is the very model that the
+        fresh points confirmed, and so has not seen them."""
+        ledger = self._ledger
+        if not ledger.n_successes:
+            raise NotFittedError("there is no model before a result has been told")
+        return self._fitted(
+            ledger.confirmed.n_rows if ledger.confirmed else ledger.n_successes
+        ).model
+
+    @property
+    def X_(self) -> Any:
+        """The points that succeeded, in the order told."""
+        return self._ledger.space.framed(self._ledger.successes()[0])
+
+    @property
+    def y_(self) -> Any:
+        """Their results."""
+        return self._ledger.framed(self._ledger.successes()[1])
+
+    @property
+    def pending_(self) -> Any:
+        """The points that were asked for and have no answer yet."""
+        return self._ledger.space.framed(self._ledger.pending)
+
+    @property
+    def failed_(self) -> Any:
+        """The points that failed."""
+        return self._ledger.space.framed(self._ledger.X[~self._ledger.succeeded])
+
+    @property
+    def errors_(self) -> list[str]:
+        """What `f` raised at each of `failed_`, or the empty string."""
+        return [self._ledger.errors[row] for row in np.flatnonzero(~self._ledger.succeeded)]
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """For each batch and output, the error on that batch of the model that chose it.
+
+        Such points are the hardest, so this is more than the error at a random point.
+        """
+        ledger = self._ledger
+        names = ledger.outputs or (
+            ["y"] if ledger.is_flat else [f"y{o}" for o in range(ledger.Y.shape[1])]
+        )
+        rows = [
+            (check.n_results, check.n_fresh, *entry)
+            for check in ledger.checks
+            for entry in zip(names, check.rmse, check.worst, strict=False)
+        ]
+        return pd.DataFrame(rows, columns=["n_results", "n_fresh", "output", "rmse", "worst"])
+
+    def __repr__(self) -> str:
+        ledger = self._ledger
+        return (
+            f"<ActiveLearner of {', '.join(ledger.space.names)}: {ledger.n_successes:,} results, "
+            f"{len(ledger) - ledger.n_successes:,} failed, {len(ledger.pending):,} pending>"
+        )
+
+    def _record(self, event: Event) -> None:
+        """An event that is not valid changes nothing. A result outlives a full disk, in memory."""
+        with _RECORDING:
+            self._ledger = self._ledger.after(event)
+            if self._checkpoint:
+                journal.append(self._checkpoint, event)
+
+    def _ask(self, count: int, guide: Fitted | None, for_worst: bool = False) -> Floats:
+        X = self._planner.choose(self._ledger, count, guide, for_worst)
+        self._record(Asked(X.tolist()))
+        return X
+
+    def _forget(self, X: Floats) -> None:
+        if len(X):
+            self._record(Forgot(X.tolist()))
+
+    def _guide(self, is_small: bool = True) -> Fitted | None:
+        """A model of all results, after its forerunner has been checked on the new ones."""
+        ledger, old = self._ledger, self._fits.get(is_small)
+        if old and len(misses := old.misses(ledger, old.n_rows)):
+            rmse = np.sqrt(np.square(misses).mean(axis=0))
+            self._record(
+                Checked(len(ledger), len(misses), rmse.tolist(), misses.max(axis=0).tolist())
+            )
+        return (
+            self._fitted(ledger.n_successes, is_small)
+            if ledger.n_successes >= least_rows(ledger)
+            else None
+        )
+
+    def _fitted(self, n_rows: int, is_guide: bool = False) -> Fitted:
+        if is_guide not in self._fits or self._fits[is_guide].n_rows != n_rows:
+            self._fits[is_guide] = self._planner.fit(self._ledger, n_rows, is_guide)
+        return self._fits[is_guide]

@@ -1,0 +1,132 @@
+"""What has been asked and told. It changes only by events, so a checkpoint can replay them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from lmnet.active.journal import Asked, Checked, Confirmed, Event, Forgot, Told
+from lmnet.active.space import Space
+from lmnet.model.arrays import Flags, Floats, require
+
+_SAME_POINT = 0.02  # of each input's range. A test bench misses its set points by a little.
+
+
+@dataclass(frozen=True)
+class Ledger:
+    space: Space
+    X: Floats  # (results, inputs), in the order told
+    Y: Floats  # (results, outputs); a failed point has NaN
+    was_asked: Flags
+    errors: tuple[str, ...]
+    pending: Floats
+    outputs: tuple[str, ...] = ()  # if the user named them
+    is_flat: bool = True
+    checks: tuple[Checked, ...] = ()
+    confirmed: Confirmed | None = None
+
+    @classmethod
+    def empty(cls, space: Space) -> "Ledger":
+        nowhere = np.empty((0, len(space)))
+        return cls(space, nowhere, np.empty((0, 1)), np.empty(0, dtype=bool), (), nowhere)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    @cached_property
+    def succeeded(self) -> Flags:
+        return ~np.isnan(self.Y.sum(axis=1))
+
+    @property
+    def n_successes(self) -> int:
+        return int(self.succeeded.sum())
+
+    def successes(self, first: int = 0, end: int | None = None) -> tuple[Floats, Floats]:
+        rows = np.flatnonzero(self.succeeded)[first:end]
+        return self.X[rows], self.Y[rows]
+
+    def framed(self, Y: Floats) -> Any:
+        """Outputs as the user gave them."""
+        if not self.outputs:
+            return Y[:, 0].copy() if self.is_flat else Y.copy()
+        frame = pd.DataFrame(Y, columns=list(self.outputs))
+        return frame.iloc[:, 0] if self.is_flat else frame
+
+    def after(self, event: Event) -> "Ledger":
+        if isinstance(event, Checked):
+            return replace(self, checks=(*self.checks, event))
+        if isinstance(event, Confirmed):
+            require(
+                0 < event.n_rows <= self.n_successes, "a confirmation should follow its results"
+            )
+            return replace(self, confirmed=event)
+        require(
+            {len(x) for x in event.X} == {len(self.space)},
+            f"a point should have {len(self.space)} inputs",
+        )
+        X = np.array(event.X)
+        match event:
+            case Asked():
+                return replace(self, pending=np.vstack([self.pending, X]))
+            case Told():
+                return self._told(X, event)
+            case Forgot():
+                gone = set(map(tuple, event.X))
+                waits, kept = (
+                    np.array([tuple(x) not in gone for x in own], dtype=bool)
+                    for own in (self.pending, self.X)
+                )
+                kept |= self.succeeded
+                errors = tuple(
+                    error for error, stays in zip(self.errors, kept, strict=True) if stays
+                )
+                return replace(
+                    self,
+                    X=self.X[kept],
+                    Y=self.Y[kept],
+                    was_asked=self.was_asked[kept],
+                    errors=errors,
+                    pending=self.pending[waits],
+                )
+
+    def _told(self, X: Floats, event: Told) -> "Ledger":
+        require(len(event.y) == len(X), f"X has {len(X)} rows, but y has {len(event.y)}")
+        old, new, ledger = self.Y, np.array(event.y, dtype=float), self
+        if np.isnan(new).all():
+            new = np.full((len(X), old.shape[1]), np.nan)
+        elif np.isnan(old).all():  # the first values say what the outputs are
+            old = np.full((len(old), new.shape[1]), np.nan)
+            ledger = replace(self, outputs=tuple(event.outputs), is_flat=event.is_flat)
+        require(
+            new.shape[1] == old.shape[1],
+            f"y has {new.shape[1]} outputs, but earlier results had {old.shape[1]}",
+        )
+        was_asked, waits = self._matches(X)
+        return replace(
+            ledger,
+            X=np.vstack([self.X, X]),
+            Y=np.vstack([old, new]),
+            was_asked=np.append(self.was_asked, was_asked),
+            errors=self.errors + (event.error,) * len(X),
+            pending=self.pending[waits],
+            confirmed=None,
+        )
+
+    def _matches(self, X: Floats) -> tuple[Flags, Flags]:
+        """Which points answer a pending one, and which pending ones still wait."""
+        answers, waits = np.zeros(len(X), dtype=bool), np.ones(len(self.pending), dtype=bool)
+        if len(self.pending):
+            tree = KDTree(self.space.places(self.pending))
+            gaps, near = tree.query(
+                self.space.places(X), 8, p=np.inf, distance_upper_bound=_SAME_POINT
+            )
+            for row, rank in zip(
+                *np.unravel_index(gaps.argsort(axis=None)[: np.isfinite(gaps).sum()], gaps.shape),
+                strict=True,
+            ):
+                if not answers[row] and waits[near[row, rank]]:
+                    answers[row], waits[near[row, rank]] = True, False
+        return answers, waits

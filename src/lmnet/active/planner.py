@@ -1,0 +1,94 @@
+"""From the results so far to a model, and from a model to the next points."""
+
+import warnings
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from lmnet.active import choice, rules
+from lmnet.active.ledger import Ledger
+from lmnet.fitting.threads import serial_blas
+from lmnet.model.arrays import Floats
+from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.fractal import FractalRegressor
+from lmnet.regressors.lmn import LMNRegressor
+
+# A small network finds as good points as a large one, in a fraction of the time.
+_GUIDE_MODELS = 16, 60
+_GUIDE_ROWS_PER_TERM = 10
+
+
+class Fitted(NamedTuple):
+    model: NetworkRegressor
+    n_rows: int  # it saw this many successes
+
+    def misses(self, ledger: Ledger, first: int) -> Floats:
+        """(rows, outputs): the sizes of its errors on the successes from the `first` on."""
+        X, Y = ledger.successes(first)
+        return np.abs(Y - self.model.network_.predict(X))
+
+
+def least_rows(ledger: Ledger) -> int:
+    """The successes before which a model has no opinion worth asking for."""
+    return 6 + 3 * int(ledger.space.is_free.sum())
+
+
+@dataclass(frozen=True)
+class Planner:
+    regressor: NetworkRegressor
+    seed: int
+
+    def fit(self, ledger: Ledger, n_rows: int, is_guide: bool = False) -> Fitted:
+        model, (X, Y) = clone(self.regressor), ledger.successes(end=n_rows)
+        if is_guide and isinstance(model, LMNRegressor):
+            size = int(
+                np.clip(n_rows // (_GUIDE_ROWS_PER_TERM * (1 + len(ledger.space))), *_GUIDE_MODELS)
+            )
+            # A lone odd result may be the tip of a peak, so the guide believes it.
+            model.set_params(
+                max_models=min(model.max_models or size, size), n_members=1, robust=False
+            )
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # too few rows, so far
+            return Fitted(model.fit(ledger.space.framed(X), ledger.framed(Y)), n_rows)
+
+    def choose(self, ledger: Ledger, count: int, guide: Fitted | None, for_worst: bool) -> Floats:
+        """The next points. Without a model to guide them, they fill the space."""
+        space, rng = (
+            ledger.space,
+            np.random.default_rng([self.seed, len(ledger), len(ledger.pending)]),
+        )
+        known = np.vstack([ledger.X, ledger.pending])
+        places, measured = space.places(known), space.places(ledger.X)
+        if guide is None:
+            candidates = choice.spread_candidates(
+                space, places, count, np.random.default_rng(self.seed)
+            )
+        else:
+            candidates = choice.candidates_around(space, places, count, rng)
+        with serial_blas():
+            rule = (
+                _rule(guide.model, ledger, known, space.values(candidates), rng)
+                if guide and len(candidates)
+                else None
+            )
+            chances = choice.promise(
+                candidates, measured[ledger.succeeded], measured[~ledger.succeeded]
+            )
+            for_worst |= isinstance(self.regressor, FractalRegressor)
+            return space.values(choice.choose(candidates, places, count, rule, chances, for_worst))
+
+
+def _rule(
+    model: NetworkRegressor,
+    ledger: Ledger,
+    known: Floats,
+    candidates: Floats,
+    rng: np.random.Generator,
+) -> rules.Rule:
+    if isinstance(model, FractalRegressor):
+        return rules.wanting_units(model.network_, model.record_.statuses, candidates, rng)
+    if isinstance(model, LMNRegressor):
+        return rules.uncertain_places(model.network_, *ledger.successes(), known, candidates)
+    return rules.worst_models(model.network_, *ledger.successes(), candidates)

@@ -1,0 +1,167 @@
+"""Test plans that need no model: designs for static measurements, and signals for dynamic ones."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from lmnet.active import choice
+from lmnet.active.space import Space
+from lmnet.model.arrays import Floats, require
+from lmnet.model.limits import MAX_DESIGN, MAX_SIGNAL
+from lmnet.regressors.options import OPTIONS, check_options, whole
+
+_CREST_STEPS = 60
+_CREST_CLIP = 0.85  # of the peak
+
+
+def generator(random_state: Any) -> np.random.Generator:
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
+
+
+def space_filling(
+    bounds: Any,
+    n: int,
+    *,
+    feasible: Callable[[Any], Any] | None = None,
+    existing: Any = None,
+    random_state: Any = 0,
+) -> Any:
+    """n points, each in the largest hole that the `existing` and the earlier ones leave.
+
+    So a plan that is cut short still fills the space. `bounds` and `feasible` are as in
+    `ActiveLearner`.
+    """
+    check_options({"n": n}, {"n": whole(1, MAX_DESIGN)})
+    space = Space.of(bounds, feasible)
+    known = np.empty((0, len(space))) if existing is None else space.places(space.read(existing))
+    candidates = choice.spread_candidates(space, known, n, generator(random_state))
+    return space.framed(space.values(choice.choose(candidates, known, n)))
+
+
+def aprbs(
+    bounds: Any,
+    n_samples: int,
+    *,
+    hold: Any = (5, 25),
+    rate: Any = None,
+    dt: float = 1.0,
+    random_state: Any = 0,
+) -> Any:
+    """Steps of random height and length, as (n_samples, inputs).
+
+    Each input's levels cover its bounds evenly. `hold` is the least and the greatest number of
+    samples of a step; let the greatest be about the plant's settling time. `rate` limits each
+    input's change per unit of time, in which a sample takes `dt`.
+    """
+    space, rng = Space.of(bounds), generator(random_state)
+    (shortest, longest), slews = holds(hold), slew_limits(space, n_samples, rate, dt)
+    places = np.empty((n_samples, len(space)))
+    for j, slew in enumerate(slews):
+        lengths = rng.integers(shortest, longest + 1, n_samples // shortest + 1)
+        lengths = lengths[: np.searchsorted(lengths.cumsum(), n_samples) + 1]
+        levels = rng.permutation(np.linspace(0, 1, len(lengths)))
+        starts = np.fromiter(
+            itertools.accumulate(
+                zip(levels, lengths * slew, strict=True), _reached, initial=levels[0]
+            ),
+            float,
+        )[:-1]
+        ages = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths) + 1
+        moves = np.clip(np.repeat(levels - starts, lengths), -ages * slew, ages * slew)
+        places[:, j] = (np.repeat(starts, lengths) + moves)[:n_samples]
+    return space.framed(space.values(places))
+
+
+def multisine(
+    bounds: Any,
+    n_samples: int,
+    *,
+    band: Any = None,
+    rate: Any = None,
+    dt: float = 1.0,
+    random_state: Any = 0,
+) -> Any:
+    """One period of a sum of equal sines, as (n_samples, inputs), as large as the limits allow.
+
+    `band` is the lowest and the highest frequency, in cycles per unit of time; by default it ends
+    at a tenth of the sampling rate. Inputs take turns at the frequencies, so they are uncorrelated.
+    Phases are chosen for a low peak. `rate` and `dt` are as in `aprbs`.
+    """
+    space, rng = Space.of(bounds), generator(random_state)
+    slews = slew_limits(space, n_samples, rate, dt)
+    band = (0.0, 0.1 / dt) if band is None else band
+    require(
+        np.shape(band) == (2,) and 0 <= band[0] <= band[1] <= 0.5 / dt,
+        f"band should be (low, high) from 0 to half the sampling rate, {0.5 / dt:g}, but is "
+        f"{band!r}",
+    )
+    lines = np.arange(1, (n_samples + 1) // 2)
+    lines = lines[
+        (lines >= band[0] * n_samples * dt - 1e-9) & (lines <= band[1] * n_samples * dt + 1e-9)
+    ]
+    require(
+        len(lines) >= len(space),
+        f"the band holds {len(lines)} frequencies for {len(space)} inputs; widen it or take "
+        "more samples",
+    )
+    places = np.empty((n_samples, len(space)))
+    for j, slew in enumerate(slews):
+        wave = _flattest(lines[j :: len(space)], n_samples, rng)
+        wave = (wave - (wave.max() + wave.min()) / 2) / np.ptp(wave)
+        places[:, j] = 0.5 + wave * min(slew / np.abs(wave - np.roll(wave, 1)).max(), 1.0)
+    return space.framed(space.values(places))
+
+
+def holds(hold: Any) -> tuple[int, int]:
+    require(
+        np.shape(hold) in ((), (2,)),
+        f"hold should be a number of samples, or (least, greatest), not {hold!r}",
+    )
+    shortest, longest = (hold, hold) if np.ndim(hold) == 0 else hold
+    check_options({"hold": shortest}, {"hold": whole(1, MAX_SIGNAL)})
+    check_options(
+        {"the greatest hold": longest}, {"the greatest hold": whole(shortest, MAX_SIGNAL)}
+    )
+    return int(shortest), int(longest)
+
+
+def slew_limits(space: Space, n_samples: int, rate: Any, dt: float) -> Floats:
+    """(inputs,): the most that each may move in a sample, as a share of its range."""
+    check_options(
+        {"n_samples": n_samples, "dt": dt},
+        OPTIONS | {"n_samples": whole(2, MAX_SIGNAL // len(space))},
+    )
+    if hasattr(rate, "keys"):
+        unknown = set(rate.keys()) - set(space.names)
+        require(
+            not unknown, f"rate names {sorted(unknown)}, but the inputs are {list(space.names)}"
+        )
+        rate = [rate.get(name, np.inf) for name in space.names]
+    rates = np.array(np.inf if rate is None else rate, dtype=float, ndmin=1)
+    require(
+        rates.shape in ((1,), (len(space),)) and (rates > 0).all(),
+        f"rate should be a number above 0, or one for each input, but is {rate!r}",
+    )
+    return np.minimum(rates * dt / np.maximum(space.high - space.low, 1e-150), 1.0)
+
+
+def _reached(start: float, step: tuple[float, float]) -> float:
+    level, reach = step
+    return min(max(level, start - reach), start + reach)
+
+
+def _flattest(lines: Any, n_samples: int, rng: np.random.Generator) -> Floats:
+    """From random phases, clip the peaks and restore the spectrum, again and again."""
+    spectrum, phases = np.zeros(n_samples // 2 + 1, complex), rng.uniform(0, 2 * np.pi, len(lines))
+    best = None
+    for _ in range(_CREST_STEPS):
+        spectrum[lines] = np.exp(1j * phases)
+        wave = np.fft.irfft(spectrum, n_samples)
+        best = wave if best is None or np.ptp(wave) < np.ptp(best) else best
+        peak = _CREST_CLIP * np.abs(wave).max()
+        phases = np.angle(np.fft.rfft(np.clip(wave, -peak, peak))[lines])
+    assert best is not None
+    return best

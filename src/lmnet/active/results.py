@@ -1,0 +1,47 @@
+"""The public door for results, as measured or as a function returns them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lmnet.active.journal import Told
+from lmnet.active.ledger import Ledger
+from lmnet.model.arrays import Floats, require
+from lmnet.model.limits import MAX_MAGNITUDE, MAX_OUTPUTS
+
+
+def told(ledger: Ledger, X: Floats, y: Any) -> Told:
+    """Whatever is not a finite number of a usable size becomes a failure."""
+    names: list[str] = []
+    is_flat = False
+    if isinstance(y, pd.Series) and not (
+        len(X) == 1 and all(isinstance(key, str) for key in y.index)
+    ):
+        names, is_flat = [] if y.name is None else [str(y.name)], True
+        y = y.to_frame(names[0]) if names else y.to_numpy()
+    if hasattr(y, "keys"):
+        columns = {str(name): np.atleast_1d(y[name]) for name in y.keys()}  # noqa: SIM118
+        names = list(ledger.outputs or columns)
+        require(
+            set(names) == set(columns),
+            f"y has the outputs {list(columns)}, but earlier results had {names}",
+        )
+        y = np.array([columns[name] for name in names], dtype=object).T
+    try:
+        values = np.array(y, dtype=object)
+        values = np.where(pd.isna(values), np.nan, values).astype(float)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"y should hold numbers, or NaN for a failed point: {error}") from None
+    if values.ndim < 2:
+        is_flat = len(X) > 1 or values.size == 1
+        values = values.reshape((-1, 1) if is_flat else (1, -1))
+    require(
+        values.ndim == 2 and 0 < values.shape[1] <= MAX_OUTPUTS,
+        f"y should have shape (points,) or (points, up to {MAX_OUTPUTS} outputs), not "
+        f"{values.shape}",
+    )
+    rows = [
+        [value if abs(value) <= MAX_MAGNITUDE else None for value in row] for row in values.tolist()
+    ]
+    return Told(X.tolist(), rows, names, is_flat)

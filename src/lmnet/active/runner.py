@@ -1,0 +1,228 @@
+"""Driving a learner with a function, on any executor."""
+
+import queue
+import warnings
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import clone
+
+from lmnet.active.journal import Confirmed, Told
+from lmnet.active.planner import Fitted, least_rows
+from lmnet.active.results import told
+from lmnet.fitting.progress import Progress
+from lmnet.model.arrays import Floats, require
+from lmnet.model.limits import MAX_BATCH
+from lmnet.regressors.fractal import FractalRegressor
+
+if TYPE_CHECKING:
+    from lmnet.active.learner import ActiveLearner
+
+_START = 0.2  # of the budget fills the space before a model is asked
+_BLOCK = 0.12  # the results grow by this share between fits
+_USUAL_BUDGET = 2000  # where only a tolerance is given
+_USUAL_PARALLEL = 8
+_FRESH, _FRESH_SHARE = 30, 0.2  # points that confirm a tolerance: a least number, and of all
+_HOPELESS = 25  # failures in a row
+
+
+class _Inline(Executor):
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        try:
+            future.set_result(fn(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
+@dataclass
+class Run:
+    learner: "ActiveLearner"
+    f: Callable[[Any], Any]
+    budget: int
+    n_start: int
+    tolerance: Floats | None
+    executor: Executor
+    n_parallel: int
+    waiting: Floats  # asked for, but not yet sent
+    flying: set[Future[Any]] = field(default_factory=set)
+    landed: queue.SimpleQueue[Any] = field(default_factory=queue.SimpleQueue)
+    failures: list[tuple[Floats, BaseException | None]] = field(default_factory=list)  # in a row
+    trial: Fitted | None = None  # the model that may be within the tolerance
+
+    @classmethod
+    def of(
+        cls,
+        learner: "ActiveLearner",
+        f: Callable[[Any], Any],
+        budget: int | None,
+        tolerance: Any,
+        executor: Executor | None,
+        n_parallel: int | None,
+    ) -> "Run":
+        planner = learner._planner
+        if isinstance(planner.regressor, FractalRegressor):  # it has a tolerance of its own
+            if planner.regressor.tolerance is None and tolerance is not None:
+                learner._planner = replace(
+                    planner, regressor=clone(planner.regressor).set_params(tolerance=tolerance)
+                )
+                learner._fits.clear()
+            elif budget is None and tolerance is None:
+                tolerance = planner.regressor.tolerance
+        require(budget or tolerance is not None, "run needs a budget, a tolerance or both")
+        require(
+            executor is None or hasattr(executor, "submit"),
+            f"executor should be a concurrent.futures executor, but is {executor!r}",
+        )
+        # No public attribute of a pool gives its size.
+        workers = getattr(executor, "_max_workers", _USUAL_PARALLEL) if executor else 1
+        return cls(
+            learner,
+            f,
+            budget or _USUAL_BUDGET,
+            max(
+                least_rows(learner._ledger),
+                int(_START * budget) if budget and tolerance is None else 0,
+            ),
+            None if tolerance is None else np.array(tolerance, dtype=float, ndmin=1),
+            executor or _Inline(),
+            n_parallel or min(workers, MAX_BATCH),
+            learner._ledger.pending,
+        )
+
+    def carry_out(self, verbose: bool) -> str:
+        """Gives the reason that it ended."""
+        with Progress("Learning", verbose) as progress:
+            try:
+                while self._send() or self.flying:
+                    self._receive()
+                    progress.update(self._state())
+            finally:
+                for future in self.flying:  # those that have started are still recorded
+                    future.cancel()
+            self._check_failures(at_end=True)
+            self.learner._forget(self.waiting)
+            reason = self._conclude()
+            progress.update(f"{self._state()}; {reason}")
+        return reason
+
+    def _send(self) -> bool:
+        """Keep the executor busy, while there is budget and doubt left."""
+        ledger = self.learner._ledger
+        # A result may be recorded a moment before it is taken off the flying.
+        unsent = len(self.waiting) - len(ledger.pending) - int(ledger.was_asked.sum()) + self.budget
+        free = min(self.n_parallel - len(self.flying), unsent)
+        if free <= 0 or self._is_met():
+            return False
+        if len(self.waiting) < free:
+            count = min(max(free, self._block()), unsent, MAX_BATCH) - len(self.waiting)
+            asked = self.learner._ask(count, self._guide(), for_worst=self.tolerance is not None)
+            self.waiting = np.vstack([self.waiting, asked])
+        points, self.waiting = self.waiting[:free], self.waiting[free:]
+        for x in points:
+            future = self.executor.submit(self.f, ledger.space.point(x))
+            self.flying.add(future)
+            future.add_done_callback(partial(self._land, x))
+        return True
+
+    def _block(self) -> int:
+        ledger = self.learner._ledger
+        missing = self.n_start - ledger.n_successes - len(ledger.pending)
+        # Small blocks let a start learn from its failures.
+        return max(min(missing, least_rows(ledger)), int(_BLOCK * ledger.n_successes) + 1)
+
+    def _guide(self) -> Fitted | None:
+        if self.learner._ledger.n_successes < self.n_start:
+            return None
+        if self.tolerance is None:
+            return self.learner._guide()
+        if self._streak() is None:  # a model is fitted again only once it has been wrong
+            self.trial = self.learner._guide(is_small=False)
+        return self.trial
+
+    def _streak(self) -> int | None:
+        """The fresh points that the trial model has passed, or None if it has missed any point."""
+        ledger = self.learner._ledger
+        if self.trial is None or self.tolerance is None:
+            return None
+        require(
+            len(self.tolerance) in (1, ledger.Y.shape[1]),
+            f"tolerance has {len(self.tolerance)} entries, but f has {ledger.Y.shape[1]} outputs",
+        )
+        holds = (self.trial.misses(ledger, 0) <= self.tolerance).all()
+        return ledger.n_successes - self.trial.n_rows if holds else None
+
+    def _is_met(self) -> bool:
+        earlier = self.learner._ledger.confirmed
+        if self.tolerance is not None and earlier and np.all(earlier.tolerance <= self.tolerance):
+            return True
+        return self.trial is not None and (self._streak() or 0) >= max(
+            _FRESH, _FRESH_SHARE * self.trial.n_rows
+        )
+
+    def _land(self, x: Floats, future: Future[Any]) -> None:
+        """Record a result the moment that it exists, even while a model is being fitted."""
+        error: BaseException | None = None
+        try:
+            try:
+                event = told(self.learner._ledger, x[None], future.result())
+                self.learner._ledger.after(event)  # a result of the wrong shape is a failure too
+            except (BrokenExecutor, CancelledError):  # these say nothing about the point
+                raise
+            except Exception as raised:
+                error, event = raised, Told([x.tolist()], [[None]], [], True, repr(raised))
+            self.learner._record(event)
+            self.landed.put((future, (x, error) if None in event.y[0] else None))
+        except BaseException as fatal:
+            self.landed.put((future, fatal))
+
+    def _receive(self) -> None:
+        while True:
+            future, failure = self.landed.get()
+            self.flying.remove(future)
+            if isinstance(failure, BaseException):
+                raise failure
+            self.failures = [*self.failures, failure] if failure else []
+            self._check_failures()
+            if self.landed.empty():
+                return
+
+    def _check_failures(self, at_end: bool = False) -> None:
+        """So many failures are the function's fault, not the points'. So they are taken back."""
+        count = len(self.failures)
+        if count < _HOPELESS and not (at_end and count and not self.learner._ledger.n_successes):
+            return
+        self.learner._forget(np.vstack([self.waiting, *(x for x, _ in self.failures)]))
+        x, error = next((own for own in reversed(self.failures) if own[1]), self.failures[-1])
+        error = error or RuntimeError("f returned NaN or nothing")
+        error.add_note(
+            f"f failed at {count} points in a row, such as {x.tolist()}, so the run stopped "
+            "and forgot them."
+        )
+        raise error
+
+    def _conclude(self) -> str:
+        if self.tolerance is None:
+            return "the budget is spent"
+        if not self._is_met():
+            reason = f"the budget of {self.budget:,} is spent, and the tolerance is not confirmed"
+            warnings.warn(reason, stacklevel=4)
+            return reason
+        if self.trial:
+            self.learner._record(Confirmed(self.trial.n_rows, self.tolerance.tolist()))
+        return "fresh points confirmed the tolerance"
+
+    def _state(self) -> str:
+        ledger = self.learner._ledger
+        text = (
+            f"{ledger.was_asked.sum():,} of {self.budget:,} points, "
+            f"{len(ledger) - ledger.n_successes:,} failed"
+        )
+        if ledger.checks:
+            text += f", worst error on the last batch {max(ledger.checks[-1].worst):.3g}"
+        return text

@@ -1,0 +1,112 @@
+"""The inputs that may be measured: a box, and the part of it that is feasible.
+
+Inside the package a point is its place in that box, from 0 to 1 along each input.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import qmc
+
+from lmnet.model.arrays import Flags, Floats, require
+from lmnet.model.limits import MAX_INPUTS, MAX_MAGNITUDE
+from lmnet.regressors import tables
+
+_MOST_DRAWS = 2**18  # in search of feasible points
+
+
+@dataclass(frozen=True)
+class Space:
+    names: tuple[str, ...]
+    is_named: bool
+    low: Floats
+    high: Floats
+    feasible: Callable[[Any], Any] | None = None
+
+    @classmethod
+    def of(cls, bounds: Any, feasible: Callable[[Any], Any] | None = None) -> "Space":
+        """From one (low, high) for each input, in a list or in a dict by name."""
+        is_named = hasattr(bounds, "keys")
+        bounds = dict(bounds) if is_named else bounds
+        wanted = "bounds should hold one (low, high) for each input"
+        try:
+            pairs = np.array(
+                [bounds[name] for name in bounds] if is_named else bounds, float, ndmin=2
+            )
+        except (TypeError, ValueError):
+            raise ValueError(f"{wanted}, but is {bounds!r}") from None
+        require(pairs.ndim == 2 and pairs.shape[1] == 2, f"{wanted}, but has shape {pairs.shape}")
+        require(len(pairs) <= MAX_INPUTS, f"there may be up to {MAX_INPUTS:,} inputs")
+        names = (
+            tuple(map(str, bounds.keys()))
+            if is_named
+            else tuple(f"x{j}" for j in range(len(pairs)))
+        )
+        for name, (low, high) in zip(names, pairs, strict=True):
+            require(
+                -MAX_MAGNITUDE < low <= high < MAX_MAGNITUDE,
+                f"the bounds of '{name}' should be finite with the lower first, but are "
+                f"({low:g}, {high:g})",
+            )
+        require(np.ptp(pairs, axis=1).any(), "bounds should leave at least one input free to move")
+        require(
+            feasible is None or callable(feasible), "feasible should be a function of one point"
+        )
+        return cls(names, is_named, pairs[:, 0], pairs[:, 1], feasible)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @property
+    def is_free(self) -> Flags:
+        return self.high > self.low
+
+    def places(self, X: Floats) -> Floats:
+        return (X - self.low) * self.is_free / np.where(self.is_free, self.high - self.low, 1.0)
+
+    def values(self, places: Floats) -> Floats:
+        return np.clip(self.low + places * (self.high - self.low), self.low, self.high)
+
+    def read(self, X: Any) -> Floats:
+        """(rows, inputs) from a user's points, or from a single one."""
+        if isinstance(X, pd.Series) and set(self.names) <= set(X.index):
+            X = X.to_dict()
+        if not hasattr(X, "keys") or isinstance(X, pd.Series):
+            X = np.asarray(X)
+            X = X.reshape((-1, 1) if len(self) == 1 else (1, -1)) if X.ndim < 2 else X
+        table = tables.read_inputs(X, self.names if self.is_named else None)
+        require(
+            len(table.names) == len(self),
+            f"X has {len(table.names)} columns, but there are bounds for {len(self)} inputs",
+        )
+        tables.check_magnitude(table, "X")
+        return table.values
+
+    def framed(self, X: Floats) -> Any:
+        """Points as the user gets them."""
+        return pd.DataFrame(X, columns=list(self.names)) if self.is_named else X.copy()
+
+    def point(self, x: Floats) -> Any:
+        """One point as the user's functions get it."""
+        return pd.Series(x, list(self.names)) if self.is_named else x.copy()
+
+    def allowed(self, places: Floats) -> Floats:
+        """Those of some places that are feasible."""
+        places = np.clip(places, 0, 1) * self.is_free
+        if self.feasible is None:
+            return places
+        answers = [np.all(self.feasible(self.point(x))) for x in self.values(places)]
+        return places[np.array(answers, dtype=bool)]
+
+    def sobol(self, count: int, rng: np.random.Generator) -> Floats:
+        """The first feasible places of a Sobol sequence. There are fewer if they are very rare."""
+        engine = qmc.Sobol(len(self), seed=rng)
+        found = self.allowed(engine.random_base2((count - 1).bit_length()))
+        while len(found) < count and engine.num_generated < min(
+            _MOST_DRAWS, 2**12 * count if len(found) else np.inf
+        ):
+            found = np.vstack([found, self.allowed(engine.random(engine.num_generated))])
+        return found[:count]

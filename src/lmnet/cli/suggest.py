@@ -1,0 +1,121 @@
+"""`lmnet suggest`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+import lmnet
+from lmnet.cli import files
+from lmnet.cli.fit import Kind, Method
+from lmnet.cli.messages import note
+from lmnet.cli.reading import Reading
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def suggest(
+    data: files.DataFile,
+    target: files.Targets,
+    n: Annotated[int, Option("-n", metavar="N", min=1, help="The number of points.")] = 10,
+    inputs: files.Inputs = None,
+    bound: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL=LOW:HIGH",
+            help="An input's range. Repeats. [default: where the measurements are]",
+        ),
+    ] = None,
+    pending: Annotated[
+        bool,
+        Option(
+            "--pending", help="Rows without a result are still to be measured; they did not fail."
+        ),
+    ] = False,
+    method: Kind = Method.auto,
+    out: files.TableOut = None,
+    random_state: files.Seed = 0,
+    *,
+    reading: Reading,
+) -> None:
+    """Write the points to measure next, as CSV.
+
+    Without --bound they stay in the domain of the measurements so far.
+    """
+    files.check_writable(out, data)
+    frame = files.read(data, reading)
+    table = files.numbers(
+        frame, target + (inputs or files.inputs_beside(frame, target, data)), data
+    )
+    y, X = table.iloc[:, : len(target)], table.iloc[:, len(target) :]
+    if (lacks := X.isna().any(axis=1)).any():
+        note(f"Left out {lacks.sum():,} rows that lack an input.")
+    X, y = X[~lacks], y[~lacks]
+    is_open = y.isna().any(axis=1)
+
+    from lmnet.regressors.catalogue import REGRESSORS
+
+    bounds = _bounds(X, bound or [], data)
+    learner = lmnet.ActiveLearner(
+        bounds,
+        REGRESSORS[method](),
+        feasible=None if bound else _near(X[~is_open]),
+        random_state=random_state,
+    )
+    told = ~(is_open & pending)
+    if told.any():
+        learner.tell(X[told], y[told])
+    if not told.all():
+        learner.expect(X[~told])
+    if is_open.any():
+        meaning = (
+            "pending"
+            if pending
+            else "failed, and are avoided; if they are only waiting, pass --pending"
+        )
+        note(f"{is_open.sum():,} rows have no result. They count as {meaning}.")
+    note(
+        "The points stay within "
+        + ", ".join(f"{name} {low:g} to {high:g}" for name, (low, high) in bounds.items())
+        + ("." if bound else ", and near the measurements.")
+    )
+    files.write(learner.ask(n), out)
+
+
+def _bounds(X: "pd.DataFrame", given: list[str], path: Path) -> dict[str, tuple[float, float]]:
+    from lmnet.io.tables import find_column
+
+    bounds = {name: (X[name].min(), X[name].max()) for name in X.columns}
+    for text in given:
+        name, _, span = text.rpartition("=")
+        try:
+            low, high = map(float, span.split(":"))
+        except ValueError:
+            raise ValueError(f"--bound should look like speed=1000:4000, but is '{text}'") from None
+        bounds[find_column(X, name, "the inputs")] = low, high
+    if unknown := [name for name, (low, _) in bounds.items() if math.isnan(low)]:
+        raise ValueError(
+            f"{path.name} has no value of '{unknown[0]}', so give its range with --bound"
+        )
+    return bounds
+
+
+def _near(X: "pd.DataFrame") -> Any:
+    """A plant may not survive the corners of its box, so by default points stay in the domain."""
+    import numpy as np
+
+    from lmnet.fitting.calibration import CALIBRATION_ROWS
+    from lmnet.fitting.cover import find_domain
+    from lmnet.model.scaling import Scaling
+
+    if len(X.drop_duplicates()) < 2:
+        raise ValueError(
+            "there are too few measurements to show the inputs' ranges; give them with --bound"
+        )
+    values = np.random.default_rng(0).permutation(X.to_numpy())
+    scaling = Scaling.of(values, np.ones(len(values)))
+    u = scaling.apply(values)
+    domain = find_domain(u[:, :CALIBRATION_ROWS], u.min(axis=1), u.max(axis=1))
+    return lambda point: domain.contains(scaling.apply(point.to_numpy()[None]))

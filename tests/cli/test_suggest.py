@@ -1,0 +1,42 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+SUGGEST = "suggest bench.csv --target torque --method hilomot"
+
+
+def table(outcome):
+    assert outcome.status == 0, outcome.err
+    return pd.read_csv(io.StringIO(outcome.out))
+
+
+def test_by_default_points_stay_among_the_measurements(run):
+    bench = pd.read_csv("bench.csv").query("speed / 3000 + load < 1")
+    bench.to_csv("bench.csv", index=False)
+    points = table(run(SUGGEST))
+    assert list(points) == ["speed", "load", "T [K]"]
+    assert len(points) == 10
+    assert (points["speed"] / 3000 + points["load"]).max() < 1.35
+
+
+def test_bounds_reach_beyond_them(run):
+    points = table(run(SUGGEST, "-n", "4", "--bound", "Speed=4000:5000"))
+    assert points["speed"].between(4000, 5000).all()
+    assert "speed=1000:4000" in run(SUGGEST, "--bound", "speed=1-2").err
+
+
+def test_pending_rows_are_not_suggested_again(run):
+    first = table(run(SUGGEST))
+    pd.concat([pd.read_csv("bench.csv"), first]).to_csv("bench.csv", index=False)
+    assert "10 rows have no result. They count as failed" in run(SUGGEST).err
+    second = table(run(SUGGEST, "--pending"))
+    assert not np.isin(second["load"], first["load"][first["load"].between(0.01, 0.99)]).any()
+
+
+def test_a_start_from_one_row(run):
+    Path("new.csv").write_text("a,b,y\n0.5,0,1\n")
+    points = table(run("suggest new.csv --target y --bound a=0:1 --bound b=-5:5"))
+    assert points["b"].between(-5, 5).all()
+    assert np.ptp(points["b"]) > 5
