@@ -50,7 +50,7 @@ def adaptive_error(f, bounds, budget):
     learner = kind(lambda x: f(np.reshape(x, (1, -1)))[0], bounds if bounds[1:] else bounds[0])
     adaptive.runner.simple(learner, npoints_goal=budget)
     X, points = unseen(bounds), np.reshape(list(learner.data), (-1, len(bounds)))
-    return rmse(f(X), griddata(points, list(learner.data.values()), X).ravel())
+    return rmse(f(X), griddata(points, np.array(list(learner.data.values())), X).ravel())
 
 
 def features():

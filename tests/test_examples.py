@@ -25,3 +25,8 @@ def test_a_papers_figures_are_drawn(script, n_figures, tmp_path, monkeypatch):
 def test_the_pump_bench_writes_a_table_with_units(tmp_path, monkeypatch):
     run("pump.py", tmp_path / "pump.csv", monkeypatch)
     assert lmnet.read_table(tmp_path / "pump.csv").attrs["units"]["power"] == "kW"
+
+
+def test_the_predictive_controller_reaches_its_set_points():
+    errors = runpy.run_path(str(EXAMPLES / "mpc.py"))["main"]()
+    assert max(map(abs, errors)) < 0.01

@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lmnet import export
     from lmnet.active.excitation import next_input
     from lmnet.active.learner import ActiveLearner
     from lmnet.active.plans import aprbs, multisine, space_filling
@@ -34,6 +35,7 @@ __all__ = [
     "RangeWarning",
     "StateSpaceModel",
     "aprbs",
+    "export",
     "identify",
     "load",
     "multisine",
@@ -66,6 +68,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("export", "plot"):
+        return importlib.import_module(f"lmnet.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'lmnet' has no attribute '{name}'")
     return getattr(importlib.import_module(f"lmnet.{_HOMES[name]}"), name)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import lmnet
+from lmnet.cli.export import export
 from lmnet.cli.fit import fit
 from lmnet.cli.identify import identify
 from lmnet.cli.messages import note
@@ -24,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, show, predict, identify, simulate, suggest):
+for command in (fit, show, predict, identify, simulate, suggest, export):
     app.command()(with_table_options(command))
 
 
@@ -54,6 +55,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except OSError as error:
         note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         sys.exit(1)
-    except ValueError as error:
+    except (ValueError, ModuleNotFoundError) as error:
         note(f"error: {error}")
         sys.exit(1)

@@ -1,6 +1,7 @@
 """The files that commands read and write, and the options that describe them."""
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -104,6 +105,33 @@ def has_column(frame: "pd.DataFrame", name: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def settings(texts: list[str], names: Sequence[str]) -> list[tuple[str, str | None]]:
+    """Options of the form `COL=TEXT` or `COL`. A name may hold `=` itself."""
+    import pandas as pd
+
+    from lmnet.io.tables import find_column
+
+    frame, result = pd.DataFrame(columns=list(names)), list[tuple[str, str | None]]()
+    for text in texts:
+        name, _, value = (
+            (text, "", None) if has_column(frame, text) or "=" not in text else text.rpartition("=")
+        )
+        result.append((find_column(frame, name, "the inputs"), value))
+    return result
+
+
+def numbers_in(text: str, option: str, count: int | None = None) -> list[float]:
+    """Numbers between commas or colons."""
+    try:
+        values = [float(part) for part in re.split("[,:]", text)]
+    except ValueError:
+        values = []
+    if not values or count not in (None, len(values)):
+        example = {1: "load=0.5", 2: "speed=1000:4000"}.get(count or 0, "speed=1000,2000,4000")
+        raise ValueError(f"{option} should look like {example}, but gives '{text}'")
+    return values
 
 
 def renamed(table: "pd.DataFrame", names: list[str]) -> "pd.DataFrame":

@@ -85,16 +85,10 @@ def suggest(
 
 
 def _bounds(X: "pd.DataFrame", given: list[str], path: Path) -> dict[str, tuple[float, float]]:
-    from lmnet.io.tables import find_column
-
     bounds = {name: (X[name].min(), X[name].max()) for name in X.columns}
-    for text in given:
-        name, _, span = text.rpartition("=")
-        try:
-            low, high = map(float, span.split(":"))
-        except ValueError:
-            raise ValueError(f"--bound should look like speed=1000:4000, but is '{text}'") from None
-        bounds[find_column(X, name, "the inputs")] = low, high
+    for name, text in files.settings(given, list(X.columns)):
+        low, high = files.numbers_in(text or "", "--bound", 2)
+        bounds[name] = low, high
     if unknown := [name for name, (low, _) in bounds.items() if math.isnan(low)]:
         raise ValueError(
             f"{path.name} has no value of '{unknown[0]}', so give its range with --bound"

@@ -32,6 +32,8 @@ class Linearization:
     u0: Floats
     y0: Floats
     drift: Floats
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
 
     @property
     def poles(self) -> Any:
@@ -68,6 +70,8 @@ def linearized(system: System, states: list[Floats], u0: Floats) -> Linearizatio
         u0,
         np.mean(y0, axis=0),
         np.concatenate(following) - x0,
+        system.inputs.names,
+        system.outputs.names,
     )
 
 

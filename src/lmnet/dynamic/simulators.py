@@ -12,9 +12,8 @@ from lmnet.fitting.data import Problem, Rows
 from lmnet.fitting.estimation import centres_of, moments_of
 from lmnet.model.arrays import Floats
 from lmnet.model.loop import Loop
-from lmnet.model.system import Simulator
+from lmnet.model.system import KNOWN_MARGIN, Simulator
 
-_MARGIN = 0.15  # of a signal's range in training, beyond which it has left the known range
 _SUMMARY_ROWS = 20_000
 _PROCESS_NOISES = 10.0 ** np.arange(-8, 0.5)  # state variances a step, tried for the observer
 _RICCATI_STEPS = 200
@@ -31,7 +30,7 @@ def simulator_of(chain: Chain) -> Simulator:
     loop, record, trace = chain.loop, chain.setting.record, chain.trace()
     known = trace[chain.counted, : loop.wiring.first_output]
     low, high = known.min(axis=0)[loop.wiring.taps], known.max(axis=0)[loop.wiring.taps]
-    margin = _MARGIN * (high - low) + 1e-9 * np.abs(high)
+    margin = KNOWN_MARGIN * (high - low) + 1e-9 * np.abs(high)
     errors = chain.errors[chain.counted]
     changes = np.diff(chain.errors, axis=0)[chain.counted[1:] & (record.age[1:] > 0)]
     repeats = np.clip(correlation_times(changes), 1, LEAD)  # correlated changes say the same thing

@@ -74,6 +74,15 @@ class Features(Frozen, frozen=True):
             self.warp.apply(u)
         return u
 
+    def restore(self, u: Floats) -> Floats:
+        """The X (rows, inputs) that `standardise` turns into u."""
+        u = u.copy()
+        if warp := self.warp:
+            u[warp.columns] = (
+                warp.origin + warp.width * np.sinh(warp.scaling.undo(u[warp.columns]))
+            ).T
+        return self.inputs.scaling.undo(u)
+
     def evaluate(self, X: Floats) -> tuple[Floats, Floats]:
         """The premise (axes, rows) and the terms (terms, rows) of X (rows, inputs)."""
         premise, consequent = self._selections

@@ -25,3 +25,5 @@ MAX_BUDGET = 100_000
 MAX_DESIGN = 20_000  # points of a space-filling design
 MAX_SIGNAL = 10_000_000  # samples of a test signal
 MAX_PLANNED = 100_000  # samples of an input that is designed for a model
+MAX_TABLE = 1_000_000  # rows of a lookup table
+MAX_STEADY_TABLE = 5_000  # of one of steady states, which are each searched for

@@ -132,6 +132,13 @@ class Network(BareNetwork, frozen=True):
             "the shapes of domain and band should match the network's",
         )
 
+    @cached_property
+    def landmarks(self) -> Floats:
+        """(points, inputs): points all over the training data, the most central first."""
+        u = np.linalg.lstsq(self.domain.whitener, self.domain.centres.T)[0]
+        order = np.lexsort((np.square(u).sum(axis=0), ~self.domain.contains(u)))
+        return self.features.restore(u[:, order])
+
     def std(self, X: Floats) -> Floats:
         """(rows, outputs): the standard deviation of a new measurement about the prediction."""
         result = np.empty((len(X), len(self.outputs)))

@@ -1,8 +1,12 @@
 """A fitted dynamic model."""
 
+import numpy as np
+
 from lmnet.model.arrays import Floats, Frozen, Ints, require
 from lmnet.model.compiler import kernel, reads
 from lmnet.model.loop import Loop
+
+KNOWN_MARGIN = 0.15  # of a signal's range in training, beyond which it has left the known range
 
 
 class Simulator(Frozen, frozen=True):
@@ -74,6 +78,24 @@ class System(Frozen, frozen=True):
                 (wiring.n_inputs, wiring.n_outputs) == (len(self.inputs), len(self.outputs)),
                 "each member should have the system's inputs and outputs",
             )
+
+    @property
+    def input_ranges(self) -> Floats:
+        """(2, inputs): the least and the greatest in training, as far as the network has seen
+        them."""
+        member = self.members[0]
+        wiring, n_states = member.loop.wiring, member.loop.wiring.n_states
+        margin = (member.high - member.low) * KNOWN_MARGIN / (1 + 2 * KNOWN_MARGIN)
+        ranges = np.tile(member.mean[n_states:], (2, 1))
+        for tap, signal in enumerate(wiring.taps):
+            for _ in range(n_states):  # follow a past input back to the present one
+                signal = wiring.sources[signal] if wiring.n_fed <= signal < n_states else signal
+            if n_states <= signal < wiring.first_output:
+                ranges[:, signal - n_states] = (
+                    member.low[tap] + margin[tap],
+                    member.high[tap] - margin[tap],
+                )
+        return ranges
 
 
 @kernel(reads(2), reads(1, "i8"), reads(1), reads(1))

@@ -31,7 +31,7 @@ from lmnet.regressors.assessment import assess
 from lmnet.regressors.fitted import FittedNetwork
 from lmnet.regressors.measurements import Measurements, paired
 from lmnet.regressors.options import OPTIONS, Allowed, CommonOptions, check_options
-from lmnet.regressors.record import Assessment, Record, history_columns, listed
+from lmnet.regressors.record import Assessment, Record, history_columns, listed, ranges_of
 from lmnet.regressors.tables import Table
 
 # If `partial_fit` starts on fewer rows than this, it fits afresh until it has seen that many.
@@ -130,7 +130,8 @@ class NetworkRegressor(
             x_table, y_table = self._tables_like_training(X, y)
             rows = paired(x_table, y_table, sample_weight)
             pending = self._learn(rows.take(np.flatnonzero(rows.weights)), float(forgetting))
-        self.record_ = replace(self.record_, assessment=None, pending=pending)
+        ranges = ranges_of(self.record_.ranges, rows.X[rows.weights > 0])
+        self.record_ = replace(self.record_, assessment=None, pending=pending, ranges=ranges)
         return self
 
     def _learn(self, rows: Rows, forgetting: float) -> list[list[float]]:
@@ -177,6 +178,7 @@ class NetworkRegressor(
         record = Record(
             given.x.is_named,
             given.y.is_flat,
+            ranges_of(fit.problem.rows.X),
             history_columns(history.table),
             history.stopped,
             relevance(network, fit.problem),

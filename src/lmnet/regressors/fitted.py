@@ -111,6 +111,9 @@ class FittedNetwork:
 
     def _adopt(self, network: Network, record: Record) -> Self:
         """Become the fitted model. Nothing before this changes the estimator."""
+        require(
+            np.shape(record.ranges) == (2, len(network.inputs)), "'ranges' should match the inputs"
+        )
         self.relevance_ = pd.DataFrame(
             record.relevance, pd.Index(network.inputs.names, name="input")
         )

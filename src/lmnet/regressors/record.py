@@ -2,6 +2,7 @@
 
 import math
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from msgspec import Struct
@@ -34,6 +35,7 @@ class Suspect(Struct, frozen=True, forbid_unknown_fields=True):
 class Record(Struct, frozen=True, forbid_unknown_fields=True):
     is_named: bool  # the inputs came with names, so data frames are matched by name
     is_flat: bool  # y had one dimension
+    ranges: list[list[float]]  # the least and the greatest of each input
     history: dict[str, list[float | None]]
     stopped: str
     relevance: dict[str, list[float]]  # for each role, a share for each input
@@ -43,6 +45,13 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     assessment: Assessment | None = None
     # `[X, y, weight]` of all rows so far, while `partial_fit` has too few to settle a partition
     pending: list[list[float]] = []
+
+
+def ranges_of(*tables: Any) -> list[list[float]]:
+    return [
+        np.min([np.min(X, axis=0) for X in tables], axis=0).tolist(),
+        np.max([np.max(X, axis=0) for X in tables], axis=0).tolist(),
+    ]
 
 
 def history_columns(table: list[dict[str, float]]) -> dict[str, list[float | None]]:

@@ -17,6 +17,9 @@ _WORST_ROW = 10.0
 _OPTIMISM = 1.6  # found by comparing leave-one-out errors with those on held-out rows
 _LEAST_UNSPENT = 0.1  # a network that spends more of the rows than that cannot be judged
 _EVIDENCE_SHARE = 0.3  # of the score; the evidence prefers smaller networks, and is less noisy
+# Below this share of the variance, what is left is rarely noise, and leave-one-out errors hang on
+# a few rows. So a closer fit earns this share of its logarithm.
+_CLEAN, _CLOSENESS = 1e-5, 0.5
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,10 @@ class Estimate:
             precision @ self.parameters**2 + posterior.log_determinant() - np.log(precision).sum()
         )
         surprise = np.mean(mse / self.noise + np.log(self.noise)) + occam / (len(mse) * n_rows)
-        return (1 - _EVIDENCE_SHARE) * np.log(expected).mean() + _EVIDENCE_SHARE * surprise
+        closeness = _CLOSENESS * np.log(np.clip(mse / _CLEAN, LEAST_NOISE / _CLEAN, 1)).mean()
+        return (
+            (1 - _EVIDENCE_SHARE) * np.log(expected).mean() + _EVIDENCE_SHARE * surprise + closeness
+        )
 
 
 def realistic(leverage: Floats) -> Floats:

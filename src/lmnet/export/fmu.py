@@ -1,0 +1,169 @@
+"""A co-simulation FMU, version 2.0, made of the C code."""
+
+import io
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import uuid
+import zipfile
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+
+import lmnet
+from lmnet.dynamic.running import one_row
+from lmnet.export.c import sources
+from lmnet.export.loops import template
+from lmnet.export.subject import Subject, distinct, identifier
+from lmnet.io.atomic import write_atomically
+from lmnet.io.extras import extra
+from lmnet.model.arrays import Floats
+
+# In a process of its own, because the build prints as it goes.
+_BUILD = "import sys; from fmpy.build import build_platform_binary as build; build(sys.argv[1])"
+
+
+def to_fmu(
+    model: Any,
+    path: str | os.PathLike[str],
+    name: str = "model",
+    *,
+    binary: bool = True,
+    u0: Any = None,
+    y0: Any = None,
+) -> None:
+    """Write an FMU that computes in float64. It holds the sources, and with `binary` also a library
+    for this platform, which takes FMPy and a C compiler to build.
+
+    A dynamic model's first state is a set of parameters, whose defaults `u0` and `y0` choose as in
+    `to_c`.
+    """
+    subject, name = Subject.of(model), identifier(name)
+    state = subject.first_state(u0, y0)
+    usual = subject.usual_input if u0 is None else one_row(u0, model.system_.inputs, "u0")
+    code = sources(subject, name, state)
+    guid = str(uuid.uuid5(uuid.NAMESPACE_OID, "".join(code.values())))
+    code[f"{name}_fmi.c"] = template("fmi.c.jinja").render(
+        name=name,
+        NAME=name.upper(),
+        guid=guid,
+        subject=subject,
+        usual=[*usual.tolist(), 0.0],
+        n_states=len(state),
+    )
+    files = {f"sources/{file}": text.encode() for file, text in code.items()}
+    files["modelDescription.xml"] = _description(subject, name, guid, usual, state)
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as fmu:
+        for file, content in (files | (_built(files) if binary else {})).items():
+            fmu.writestr(file, content, zipfile.ZIP_DEFLATED)
+    write_atomically(path, archive.getvalue())
+
+
+def _built(files: dict[str, bytes]) -> dict[str, bytes]:
+    extra("fmpy", "fmu")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "sources").mkdir()
+        for file, content in files.items():
+            Path(folder, file).write_bytes(content)
+        # FMPy installs CMake beside the interpreter, which need not be on the path.
+        search = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+        build = subprocess.run(
+            [sys.executable, "-c", _BUILD, folder],
+            env=os.environ | {"PATH": search},
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        if build.returncode:
+            cause = build.stderr.partition("Traceback")[0].strip() or build.stderr.strip()
+            raise OSError(
+                "the FMU's library could not be built; install a C compiler, or export only the "
+                f"sources:\n{cause[-600:]}"
+            )
+        return {
+            file.relative_to(folder).as_posix(): file.read_bytes()
+            for file in Path(folder).glob("binaries/*/*")
+        }
+
+
+def _text(text: str) -> str:
+    """Without the control characters, which XML or FMI forbid."""
+    return re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", text) or "unnamed"
+
+
+def _description(subject: Subject, name: str, guid: str, usual: Floats, state: Floats) -> bytes:
+    """Value references count inputs, outputs and then states, as the C code does."""
+    root = Element(
+        "fmiModelDescription", fmiVersion="2.0", modelName=name, guid=guid,
+        description=subject.title, generationTool=f"lmnet {lmnet.__version__}",
+        variableNamingConvention="flat",
+    )  # fmt: skip
+    simulation = SubElement(
+        root, "CoSimulation", modelIdentifier=name, canHandleVariableCommunicationStepSize="true",
+        canGetAndSetFMUstate="true",
+    )  # fmt: skip
+    listed = SubElement(simulation, "SourceFiles")
+    for file in (f"{name}.c", f"{name}_fmi.c"):
+        SubElement(listed, "File", name=file)
+    units = [unit and _text(unit) for unit in (*subject.inputs.units, *subject.outputs.units)] + [
+        ""
+    ] * len(state)
+    if any(units):
+        SubElement(root, "UnitDefinitions").extend(
+            Element("Unit", name=unit) for unit in dict.fromkeys(units) if unit
+        )
+    if subject.dt:
+        SubElement(
+            root,
+            "DefaultExperiment",
+            startTime="0",
+            stopTime=repr(100 * subject.dt),
+            stepSize=repr(subject.dt),
+        )
+
+    given = [
+        *subject.inputs.names,
+        *subject.outputs.names,
+        *(f"first_state[{j}]" for j in range(len(state))),
+    ]
+    *names, flag = distinct([*given, "in_domain"], _text)
+    roles: list[tuple[dict[str, str], float | None]] = [
+        *(({"causality": "input"}, start) for start in usual.tolist()),
+        *(({"causality": "output"}, None) for _ in subject.outputs.names),
+        *(({"causality": "parameter", "variability": "fixed"}, start) for start in state.tolist()),
+    ]
+    variables = SubElement(root, "ModelVariables")
+    for reference, (own, unit, (role, start)) in enumerate(zip(names, units, roles, strict=True)):
+        variable = SubElement(
+            variables, "ScalarVariable", {"name": own, "valueReference": str(reference)} | role
+        )
+        SubElement(
+            variable,
+            "Real",
+            ({"unit": unit} if unit else {}) | ({} if start is None else {"start": repr(start)}),
+        )
+    inside = SubElement(
+        variables,
+        "ScalarVariable",
+        name=flag,
+        valueReference="0",
+        causality="output",
+        variability="discrete",
+    )
+    SubElement(inside, "Boolean")
+
+    structure = SubElement(root, "ModelStructure")
+    indices = [*(len(usual) + np.arange(len(subject.outputs))), len(names)]
+    for part in ("Outputs", "InitialUnknowns"):
+        SubElement(structure, part).extend(
+            Element("Unknown", index=str(index + 1)) for index in indices
+        )
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, "UTF-8", xml_declaration=True)

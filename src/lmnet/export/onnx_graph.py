@@ -1,0 +1,114 @@
+"""ONNX, for batches of rows."""
+
+import json
+import os
+from typing import Any
+
+import numpy as np
+
+import lmnet
+from lmnet.export.subject import Subject
+from lmnet.io.atomic import write_atomically
+from lmnet.io.extras import extra
+from lmnet.model.arrays import Floats, Ints
+
+_OPSET, _IR_VERSION = 17, 8  # onnxruntime lags behind the library's defaults
+_NODES = {
+    "add": "Add",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "minimum": "Min",
+    "maximum": "Max",
+    "exp": "Exp",
+    "sin": "Sin",
+}
+
+
+class _Nodes:
+    """A value is the name of a tensor (batch, length)."""
+
+    def __init__(self, onnx: Any, dtype: str) -> None:
+        self.onnx, self.dtype, self.nodes, self.tables = onnx, dtype, list[Any](), list[Any]()
+
+    def node(self, kind: str, *inputs: str, result: str = "", **attributes: Any) -> str:
+        result = result or f"{kind.lower()}_{len(self.nodes)}"
+        self.nodes.append(self.onnx.helper.make_node(kind, inputs, [result], **attributes))
+        return result
+
+    def constant(self, values: Any, dtype: str = "") -> str:
+        name = f"table_{len(self.tables)}"
+        self.tables.append(
+            self.onnx.numpy_helper.from_array(np.array(values, dtype or self.dtype), name)
+        )
+        return name
+
+    def apply(self, function: str, *values: str) -> str:
+        if function in _NODES:
+            return self.node(_NODES[function], *values)
+        (x,), one = values, self.constant(1.0)
+        if function == "sigmoid":  # onnxruntime's own loses the small values
+            odds = self.node("Exp", self.node("Min", self.node("Neg", x), self.constant(60.0)))
+            return self.node("Div", one, self.node("Add", one, odds))
+        # It has no Asinh for float64.
+        root = self.node("Sqrt", self.node("Add", self.node("Mul", x, x), one))
+        return self.node(
+            "Mul",
+            self.node("Sign", x),
+            self.node("Log", self.node("Add", self.node("Abs", x), root)),
+        )
+
+    def dot(self, matrix: Floats, vector: str) -> str:
+        return self.node("MatMul", vector, self.constant(matrix.T))
+
+    def take(self, vector: str, places: Ints) -> str:
+        return self.node("Gather", vector, self.constant(places, "int64"), axis=1)
+
+    def join(self, *vectors: str) -> str:
+        return self.node("Concat", *vectors, axis=1)
+
+    def least(self, vector: str) -> str:
+        return self.node("ReduceMin", vector, axes=[1])
+
+
+def to_onnx(
+    model: Any,
+    path: str | os.PathLike[str],
+    dtype: Any = "float64",
+    *,
+    u0: Any = None,
+    y0: Any = None,
+) -> None:
+    """Write a graph from `x` to `y`, or for a dynamic model from `state` and `u` to `next_state`
+    and `y`. Each is (batch, length). The metadata holds names, units, `dt` and a `first_state`,
+    which `u0` and `y0` choose as in `to_c`, all as JSON."""
+    onnx, subject = extra("onnx", "onnx"), Subject.of(model, dtype)
+    helper, graph, backend = onnx.helper, subject.graph, _Nodes(onnx, subject.dtype)
+    for name, value in zip(graph.outputs, graph.trace(backend, *graph.inputs), strict=True):
+        backend.node("Identity", value, result=name)
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(subject.dtype))
+    inputs, outputs = (
+        [helper.make_tensor_value_info(name, kind, ["batch", graph.sizes[name]]) for name in names]
+        for names in (graph.inputs, graph.outputs)
+    )
+    file = helper.make_model(
+        helper.make_graph(backend.nodes, "lmnet", inputs, outputs, backend.tables),
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="lmnet",
+        producer_version=lmnet.__version__,
+        doc_string=subject.title,
+    )
+    facts: dict[str, Any] = {
+        "input_names": subject.inputs.names,
+        "input_units": subject.inputs.units,
+        "output_names": subject.outputs.names,
+        "output_units": subject.outputs.units,
+    }
+    state = subject.first_state(u0, y0)
+    if subject.is_dynamic:
+        facts |= {"dt": subject.dt, "first_state": state.tolist()}
+    helper.set_model_props(
+        file, {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()}
+    )
+    write_atomically(path, file.SerializeToString())
