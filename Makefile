@@ -7,6 +7,7 @@ demo: .venv/ready
 	$(BIN)/python examples/pump.py build/pump.csv
 	$(BIN)/lmnet fit build/pump.csv --target power --locality 0.3 --max-models 6 --out build/pump.json >/dev/null
 	$(BIN)/lmnet show build/pump.json
+	$(BIN)/lmnet report build/pump.json build/pump.csv --out build/pump.html
 
 test: .venv/ready
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal

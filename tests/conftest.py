@@ -1,3 +1,4 @@
+import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 from threadpoolctl import threadpool_limits
@@ -13,6 +14,7 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+matplotlib.use("agg")
 
 
 @pytest.fixture(scope="session", params=KINDS)

@@ -30,3 +30,9 @@ def test_the_pump_bench_writes_a_table_with_units(tmp_path, monkeypatch):
 def test_the_predictive_controller_reaches_its_set_points():
     errors = runpy.run_path(str(EXAMPLES / "mpc.py"))["main"]()
     assert max(map(abs, errors)) < 0.01
+
+
+def test_a_clean_row_in_a_corner_is_no_suspect():
+    frame = runpy.run_path(str(EXAMPLES / "pump.py"))["measure"]().round(4)
+    model = lmnet.LMNRegressor(max_models=6, locality=0.3).fit(frame.iloc[:, :3], frame["power"])
+    assert model.suspects_.empty

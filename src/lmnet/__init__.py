@@ -7,7 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lmnet import export
+    from lmnet import export, plot
     from lmnet.active.excitation import next_input
     from lmnet.active.learner import ActiveLearner
     from lmnet.active.plans import aprbs, multisine, space_filling
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from lmnet.regressors.lattice import LatticeRegressor
     from lmnet.regressors.lmn import LMNRegressor
     from lmnet.regressors.lolimot import LolimotRegressor
+    from lmnet.report.page import write_report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -40,12 +41,15 @@ __all__ = [
     "load",
     "multisine",
     "next_input",
+    "plot",
     "read_table",
     "save",
     "space_filling",
+    "write_report",
 ]
 
 _HOMES = {
+    "write_report": "report.page",
     "ActiveLearner": "active.learner",
     "aprbs": "active.plans",
     "multisine": "active.plans",

@@ -164,3 +164,10 @@ def test_a_blank_line_in_a_single_column_is_a_row(run):
     Path("new.csv").write_text("load\n0.1\n\n0.3\n")
     result = pd.read_csv(io.StringIO(run("predict model.json new.csv --out -").out))
     assert result["torque"].isna().tolist() == [False, True, False]
+
+
+def test_reports(run):
+    assert run(FIT, "--report", "fit.html").status == 0
+    assert run("report model.json bench.csv").status == 0
+    assert Path("fit.html").read_text("utf-8") == Path("report.html").read_text("utf-8")
+    assert "would overwrite" in run(FIT, "--out", "new", "--report", "new").err

@@ -72,7 +72,7 @@ def test_c(name, dtype, allowed):
 def test_c_starts_at_rest_and_knows_its_range(tmp_path):
     model = case("committee")[0]
     compiled, state = Compiled(model, "float64"), np.zeros(100)
-    middle = (V.min() + V.max()).to_numpy() / 2
+    middle = model.system_.mean_input
     assert_allclose(
         compiled.simulate(np.tile(middle, (5, 1)), 2),
         [model.steady_state(middle)] * 5,

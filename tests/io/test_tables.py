@@ -142,7 +142,7 @@ def test_whatever_is_left_out_or_retyped_is_noted(read, content, expected, note)
         ("a,b\n1,2\n".encode("utf-16-le"), "encoding option"),
         (b"a,\x81\n1,2\n", "encoding option"),
         (gzip.compress(b"a,b\n1,2\n", mtime=0)[:-6], "cut off"),
-        (b"PK\x03\x04\x14\0", "save it as CSV"),
+        (b"PK\x03\x04\x14\0", "damaged"),
     ],
 )
 def test_errors_name_file_cause_and_cure(read, content, message):

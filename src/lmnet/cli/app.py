@@ -15,6 +15,7 @@ from lmnet.cli.identify import identify
 from lmnet.cli.messages import note
 from lmnet.cli.predict import predict
 from lmnet.cli.reading import with_table_options
+from lmnet.cli.report import report
 from lmnet.cli.show import show
 from lmnet.cli.simulate import simulate
 from lmnet.cli.suggest import suggest
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, show, predict, identify, simulate, suggest, export):
+for command in (fit, show, predict, identify, simulate, report, suggest, export):
     app.command()(with_table_options(command))
 
 

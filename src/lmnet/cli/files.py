@@ -42,12 +42,9 @@ def read(path: Path, reading: Reading) -> "pd.DataFrame":
     import pandas as pd
 
     frame = lmnet.read_table(path, **reading.given())
-    note(f"Read {len(frame):,} rows and {frame.shape[1]} columns from {path}.")
-    for line in frame.attrs["notes"]:
-        note(f"  {line}")
     if "none" in (reading.missing or ()):
         frame.attrs["gap_marks"] = {}
-    if frame.shape[1] == 1:  # there a blank line is an empty cell
+    if frame.shape[1] == 1 and frame.index.name == "line":  # there a blank line is an empty cell
         return frame.reindex(pd.RangeIndex(frame.index[0], frame.index[-1] + 1, name="line"))
     return frame
 
@@ -74,6 +71,23 @@ def numbers(frame: "pd.DataFrame", names: list[str], path: Path) -> "pd.DataFram
                 f"value; say so with --missing={mark:g}, or with --missing=none that it is not"
             )
     return frame[columns].replace([np.inf, -np.inf], np.nan)
+
+
+def complete_rows(table: "pd.DataFrame", path: Path) -> "pd.DataFrame":
+    complete = table.dropna()
+    if len(complete) < len(table):
+        gaps = table.isna().sum().sort_values(ascending=False, kind="stable")
+        where = ", ".join(
+            f"{count:,} lack '{name}'" for name, count in gaps.head(5).items() if count
+        )
+        if complete.empty:
+            raise ValueError(
+                f"no row of {path.name} is complete ({where}); choose inputs with --input"
+            )
+        note(
+            f"Left out {len(table) - len(complete):,} incomplete rows of {len(table):,} ({where})."
+        )
+    return complete
 
 
 def other_numbers(frame: "pd.DataFrame", taken: list[str], path: Path) -> list[str]:
@@ -109,16 +123,14 @@ def has_column(frame: "pd.DataFrame", name: str) -> bool:
 
 def settings(texts: list[str], names: Sequence[str]) -> list[tuple[str, str | None]]:
     """Options of the form `COL=TEXT` or `COL`. A name may hold `=` itself."""
-    import pandas as pd
+    from lmnet.io.tables import find_name
 
-    from lmnet.io.tables import find_column
-
-    frame, result = pd.DataFrame(columns=list(names)), list[tuple[str, str | None]]()
+    result = list[tuple[str, str | None]]()
     for text in texts:
         name, _, value = (
-            (text, "", None) if has_column(frame, text) or "=" not in text else text.rpartition("=")
+            (text, "", None) if text in names or "=" not in text else text.rpartition("=")
         )
-        result.append((find_column(frame, name, "the inputs"), value))
+        result.append((find_name(names, name, "the inputs"), value))
     return result
 
 
@@ -174,9 +186,16 @@ def check_writable(out: Path | None, *sources: Path) -> None:
     if out is None:
         return
     if out.is_dir():
-        raise ValueError(f"{out} is a folder; --out should name a file")
-    if out.exists() and any(source.exists() and out.samefile(source) for source in sources):
-        raise ValueError(f"--out {out} would overwrite a file that this command reads")
+        raise ValueError(f"{out} is a folder, but should name a file")
+    for source in sources:
+        if (
+            out.samefile(source)
+            if out.exists() and source.exists()
+            else out.resolve() == source.resolve()
+        ):
+            raise ValueError(
+                f"writing {out} would overwrite a file that this command reads or writes"
+            )
     if out.exists() and not out.is_file():
         return
     folder = out.resolve().parent

@@ -11,6 +11,7 @@ from lmnet.cli import files
 from lmnet.cli.interrupts import interruptible
 from lmnet.cli.messages import note
 from lmnet.cli.reading import Reading
+from lmnet.cli.report import ReportOut, write
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +37,7 @@ def fit(
     inputs: files.Inputs = None,
     method: Kind = Method.auto,
     out: files.ModelOut = Path("model.json"),
+    report: ReportOut = None,
     n_models: Annotated[
         int | None, Option(metavar="N", help="Exactly this many local models.")
     ] = None,
@@ -75,6 +77,7 @@ def fit(
     Ctrl-C saves the best model so far.
     """
     files.check_writable(out, data)
+    files.check_writable(report, out, data)
     X, y = _training_rows(files.read(data, reading), data, target, inputs)
 
     from lmnet.io.tables import find_column
@@ -99,15 +102,20 @@ def fit(
         if name not in model.get_params():
             raise ValueError(f"--{name.replace('_', '-')} does not apply to --method {method}")
         model.set_params(**{name: value})
-    _fit_and_save(model, X, y, out)
+    is_whole = _fit_and_save(model, X, y, out)
     print(model.summary())
     note(f"Saved {out}.")
+    if is_whole:
+        write(model, X, y, report)
+    elif report:
+        note(f"For the report, run: lmnet report {out} {data}")
 
 
 def _fit_and_save(
     model: "NetworkRegressor", X: "pd.DataFrame", y: "pd.DataFrame", out: Path
-) -> None:
-    """The model on all rows comes first, so that whatever happens later, it is safe."""
+) -> bool:
+    """The model on all rows comes first, so that whatever happens later, it is safe.
+    Says whether the work went uninterrupted."""
     from lmnet.regressors.assessment import MIN_POINTS
 
     limit = model.time_limit
@@ -117,17 +125,19 @@ def _fit_and_save(
         model.fit(X, y.iloc[:, 0] if y.shape[1] == 1 else y)
         model.verbose = False
         lmnet.save(model, out)
-    if interrupted.is_set():
-        note("Interrupted, so the error on unseen rows was not measured.")
-    elif len(X.drop_duplicates()) < MIN_POINTS:
-        note("There are too few distinct rows to hold any out, so the error is unknown.")
-    else:
+    try:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        if len(X.drop_duplicates()) < MIN_POINTS:
+            note("There are too few distinct rows to hold any out, so the error is unknown.")
+            return True
         note("Fitting again without some rows, to measure the error on them.")
-        try:
-            model.assess(X, y)
-        except KeyboardInterrupt:
-            note("Interrupted, so the error on unseen rows was not measured.")
-        lmnet.save(model, out)
+        model.assess(X, y)
+    except KeyboardInterrupt:
+        note("Interrupted, so the error on unseen rows was not measured.")
+        return False
+    lmnet.save(model, out)
+    return True
 
 
 def _training_rows(
@@ -137,17 +147,5 @@ def _training_rows(
     table = files.numbers(
         frame, targets + (inputs or files.inputs_beside(frame, targets, path)), path
     )
-    complete = table.dropna()
-    if len(complete) < len(table):
-        gaps = table.isna().sum().sort_values(ascending=False, kind="stable")
-        where = ", ".join(
-            f"{count:,} lack '{name}'" for name, count in gaps.head(5).items() if count
-        )
-        if complete.empty:
-            raise ValueError(
-                f"no row of {path.name} is complete ({where}); choose inputs with --input"
-            )
-        note(
-            f"Left out {len(table) - len(complete):,} incomplete rows of {len(table):,} ({where})."
-        )
+    complete = files.complete_rows(table, path)
     return complete.iloc[:, len(targets) :], complete.iloc[:, : len(targets)]

@@ -10,6 +10,7 @@ from lmnet.cli import files
 from lmnet.cli.interrupts import interruptible
 from lmnet.cli.messages import note
 from lmnet.cli.reading import Reading
+from lmnet.cli.report import ReportOut, write
 from lmnet.cli.runs import Time, time_stamps
 
 
@@ -32,6 +33,7 @@ def identify(
         float | None, Option(metavar="X", help="The sample time, if there is no time column.")
     ] = None,
     out: files.ModelOut = Path("model.json"),
+    report: ReportOut = None,
     max_models: Annotated[int, Option(metavar="N", help="At most this many local models.")] = 16,
     time_limit: Annotated[
         float | None, Option(metavar="SECONDS", help="End the search early.")
@@ -45,6 +47,7 @@ def identify(
     Ctrl-C saves the best model so far.
     """
     files.check_writable(out, *runs)
+    files.check_writable(report, out, *runs)
     us: list[Any] = []
     ys: list[Any] = []
     times = []
@@ -53,7 +56,9 @@ def identify(
         stamps = time_stamps(frame, time, target + (inputs or []), path)
         if inputs is None:
             inputs = files.other_numbers(
-                frame, target + ([] if stamps is None else [str(stamps.name)]), path
+                frame,
+                target + ([] if stamps is None or not stamps.name else [str(stamps.name)]),
+                path,
             )
         table = files.numbers(frame, target + inputs, path)
         if ys:  # names may differ in case from file to file
@@ -74,3 +79,4 @@ def identify(
         lmnet.save(model, out)
     print(model.summary())
     note(f"Saved {out}.")
+    write(model, us if inputs else None, ys, report)

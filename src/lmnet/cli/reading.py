@@ -23,6 +23,16 @@ class Reading:
     missing: Annotated[
         list[str] | None, Option(metavar="MARK", help="A mark for a missing value. Repeats.")
     ] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The sheet, variable or channel group to read.")
+    ] = None
+    table: Annotated[
+        int | None, Option(metavar="N", help="Which of several tables to read, from 1.")
+    ] = None
+    resample: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="One time step for channels at different rates."),
+    ] = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if value is not None}

@@ -31,10 +31,26 @@ def time_stamps(
         column for column in frame.columns if _TIME.fullmatch(column) and column not in signals
     )
     column = find_column(frame, name, path.name) if name else next(likely, None)
-    if column is None:
-        return None
+    if column is None:  # a waveform has a step of its own
+        return frame.index.to_series(name="") * frame.attrs["dt"] if "dt" in frame.attrs else None
     try:
         note(f"  Column '{column}' gives a sample time of {sample_time(frame[column]):.6g}.")
     except ValueError as error:
         raise ValueError(f"in column '{column}' of {path.name}, {error}") from None
     return frame[column]
+
+
+def check_sample_time(
+    model: Any, frame: "pd.DataFrame", name: str | None, taken: list[str], path: Path
+) -> None:
+    from lmnet.dynamic.runs import sample_time
+
+    stamps = time_stamps(frame, name, taken, path)
+    if (
+        stamps is not None
+        and model.report_.has_dt
+        and abs((step := sample_time(stamps)) / model.dt_ - 1) > 0.01
+    ):
+        raise ValueError(
+            f"{path.name} has a sample time of {step:.6g}, but the model's is {model.dt_:.6g}"
+        )

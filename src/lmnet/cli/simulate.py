@@ -9,7 +9,7 @@ import lmnet
 from lmnet.cli import files
 from lmnet.cli.messages import note
 from lmnet.cli.reading import Reading
-from lmnet.cli.runs import Time, time_stamps
+from lmnet.cli.runs import Time, check_sample_time
 
 
 def simulate(
@@ -29,7 +29,6 @@ def simulate(
     If the table holds the outputs too, their first rows start the run, and the rest measure it.
     """
     from lmnet.dynamic.models import DynamicModel
-    from lmnet.dynamic.runs import sample_time
 
     files.check_writable(out, model_file, data)
     model = lmnet.load(model_file)
@@ -38,15 +37,7 @@ def simulate(
     frame, system = files.read(data, reading), model.system_
     inputs, outputs = list(system.inputs.names), list(system.outputs.names)
     measured = [name for name in outputs if files.has_column(frame, name)]
-    stamps = time_stamps(frame, time, inputs + measured, data)
-    if (
-        stamps is not None
-        and model.report_.has_dt
-        and abs((step := sample_time(stamps)) / system.dt - 1) > 0.01
-    ):
-        raise ValueError(
-            f"{data.name} has a sample time of {step:.6g}, but the model's is {system.dt:.6g}"
-        )
+    check_sample_time(model, frame, time, inputs + measured, data)
     table = files.renamed(files.numbers(frame, inputs + measured, data), inputs + measured)
     if len(gaps := table.index[table[inputs].isna().any(axis=1)]):
         raise ValueError(

@@ -11,6 +11,7 @@ from lmnet.model.arrays import Floats
 from lmnet.model.system import Simulator, System
 
 _BOUND = 2.576  # standard errors that hold 99% of chance correlations
+_SETTLING_STEPS = 20, 2000
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,16 @@ def local_dynamics(system: System) -> pd.DataFrame:
         for row in _local_rows(member, system)
     ]
     return pd.DataFrame(rows, index=pd.RangeIndex(len(rows), name="rule"))
+
+
+def settling_steps(system: System) -> int:
+    """About how long a response takes, from the slowest pole that decays."""
+    slowest = []
+    for poles in local_dynamics(system)["poles"]:
+        sizes = np.abs(poles)
+        slowest.append(sizes[sizes < 1 - 1e-6].max(initial=0.1))
+    delay = max(m.loop.wiring.n_states - m.loop.wiring.n_fed for m in system.members)
+    return int(np.clip(delay - 5 / np.log(np.median(slowest)), *_SETTLING_STEPS))
 
 
 def _local_rows(member: Simulator, system: System) -> list[dict[str, object]]:

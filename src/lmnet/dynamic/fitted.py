@@ -19,7 +19,7 @@ from lmnet.model.arrays import Floats, require
 from lmnet.model.system import Simulator, System
 from lmnet.regressors.options import check_options
 from lmnet.regressors.rules import Rules, rule_table
-from lmnet.regressors.summary import Text
+from lmnet.regressors.summary import Text, notebook_view
 
 
 class RangeWarning(UserWarning):
@@ -171,6 +171,9 @@ class FittedSystem:
 
     def summary(self) -> Text:
         return summarise(self._system(), self.report_)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return notebook_view(self, super()._repr_mimebundle_(**options))  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "system_" in self.__dict__

@@ -21,6 +21,12 @@ def resting_states(members: Sequence[Simulator], u0: Floats) -> list[Floats]:
     return states
 
 
+def usual_states(members: Sequence[Simulator], u0: Floats) -> list[Floats]:
+    """At rest or, where there is no single rest, in the mean training state."""
+    rests = ((member, steady_state(member, u0)) for member in members)
+    return [m.mean[: m.loop.wiring.n_states] if rest is None else rest for m, rest in rests]
+
+
 def starting_states(members: Sequence[Simulator], u: Floats, y0: Floats | None) -> list[Floats]:
     if y0 is None:
         return resting_states(members, u[0])

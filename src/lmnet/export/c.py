@@ -28,8 +28,8 @@ def to_c(
 ) -> tuple[Path, Path]:
     """Write `NAME.h` and `NAME.c`, and give their paths.
 
-    A dynamic model's `NAME_init` starts as `runner(u0, y0)` does; by default at rest in the middle
-    of the inputs' ranges.
+    A dynamic model's `NAME_init` starts as `runner(u0, y0)` does; by default at rest under the mean
+    training input.
     """
     subject = Subject.of(model, dtype)
     files = sources(subject, identifier(name), subject.first_state(u0, y0))

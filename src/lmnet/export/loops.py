@@ -3,6 +3,7 @@
 import functools
 import re
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -13,6 +14,7 @@ from lmnet.export.graph import Graph
 from lmnet.export.operations import Operation
 from lmnet.model.arrays import require
 
+_LONG_TABLE = 5000
 _C_TYPES = {"uint16": "unsigned short", "uint32": "unsigned long"}
 
 
@@ -34,10 +36,10 @@ class Listing:
 
     dtype: str
     is_c: bool = True
-    digits: int | None = None  # by default, all that the type holds
+    digits: int | None = None  # of long tables; by default, all that the type holds
     table_bytes: dict[str, int] = field(default_factory=dict)  # by function
     _kernels: set[str] = field(default_factory=set)
-    _count: int = 0
+    _tables: dict[tuple[str, bytes], str] = field(default_factory=dict)
 
     def function(self, name: str, graph: Graph) -> str:
         """It takes the graph's inputs, and then arrays to fill with its outputs."""
@@ -50,35 +52,37 @@ class Listing:
                 kernels.append(self._kernel(kernel))
             arguments = []
             for label, value in _arguments(operation):
-                if isinstance(value, np.ndarray):
-                    self._count += 1
-                    own = f"{result}_{label}_{self._count}"
-                    tables.append(
-                        self.table(own, value, name, is_wide=label == "maps") if value.size else ""
-                    )
-                    arguments.append(own if value.size else "0")
-                else:
+                if not isinstance(value, np.ndarray):
                     arguments.append(self.number(value) if isinstance(value, float) else str(value))
+                    continue
+                key = value.dtype.kind + "wide" * (label == "maps"), value.tobytes()
+                if value.size and key not in self._tables:
+                    self._tables[key] = f"{result}_{label}_{len(self._tables) + 1}"
+                    tables.append(self.table(self._tables[key], value, name, label == "maps"))
+                arguments.append(self._tables.get(key, "0"))
             body += ["", f"/* {remark} */"] * bool(remark) + [
                 f"{kernel}({', '.join([result, *arguments])});"
             ]
         code = template("function.jinja").render(
             name=name, graph=graph, body=body, is_c=self.is_c, work=work_vectors(graph)
         )
-        return "\n".join([*kernels, *filter(None, tables), code])
+        return "\n".join([*kernels, *tables, code])
 
     def table(self, name: str, values: Any, owner: str, is_wide: bool = False) -> str:
         """Flat, with a line or a paragraph for each row."""
         is_whole = values.dtype.kind == "i"
         require(
-            is_wide or not is_whole or values.max() < 2**16,
+            is_wide or not (is_whole and self.is_c) or values.max() < 2**16,
             "the model is too large to export: an index passes 65,535",
         )
         kind = np.dtype(("uint32" if is_wide else "uint16") if is_whole else self.dtype)
         self.table_bytes[owner] = self.table_bytes.get(owner, 0) + values.size * kind.itemsize
-        write = str if is_whole else self.number
+        write: Callable[[Any], str] = str if is_whole else self.number
+        if self.digits and not is_whole and values.size > _LONG_TABLE:
+            write = f"{{:.{self.digits}g}}".format
         if not self.is_c:
-            return f"const {name} = [{','.join(map(write, values.ravel().tolist()))}];"
+            numbers = ",".join(map(write, values.ravel().tolist()))
+            return f"const {name} = new {'Int32' if is_whole else 'Float64'}Array([{numbers}]);"
         rows = values.reshape(
             -1, values.shape[-1] if values.shape[-1] > 2 else values.size
         ).tolist()
@@ -94,8 +98,6 @@ class Listing:
         )
 
     def number(self, value: float) -> str:
-        if self.digits:
-            return f"{value:.{self.digits}g}"
         if self.dtype == "float64":
             return repr(float(value))
         require(

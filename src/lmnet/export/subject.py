@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lmnet.dynamic.models import DynamicModel
-from lmnet.dynamic.states import steady_state
+from lmnet.dynamic.running import usual_states
 from lmnet.export import lowering
 from lmnet.export.graph import Graph
 from lmnet.model.arrays import Floats, require
@@ -71,7 +71,7 @@ class Subject:
         return lowering.domain(self.model.network_, self.dtype)
 
     def first_state(self, u0: Any = None, y0: Any = None) -> Floats:
-        """As `runner(u0, y0)` starts. By default at rest in the middle of the inputs' ranges, or,
+        """As `runner(u0, y0)` starts. By default at rest under the mean training input, or,
         where
         there is no such rest, in the mean training state."""
         if not self.is_dynamic:
@@ -79,14 +79,7 @@ class Subject:
             return np.empty(0)
         if u0 is not None or y0 is not None:
             return self.model.runner(self.usual_input if u0 is None else u0, y0).state
-        members = self.model.system_.members
-        rests = (steady_state(member, self.usual_input) for member in members)
-        return np.concatenate(
-            [
-                m.mean[: m.loop.wiring.n_states] if rest is None else rest
-                for m, rest in zip(members, rests, strict=True)
-            ]
-        )
+        return np.concatenate(usual_states(self.model.system_.members, self.usual_input))
 
     def examples(self, count: int) -> tuple[list[Floats], Floats, Floats]:
         """Arguments of the graph that are like the training data and exact in the number type,
@@ -115,7 +108,9 @@ class Subject:
 
     @property
     def usual_input(self) -> Floats:
-        return self.ranges.mean(axis=0) if self.is_dynamic else self.model.network_.landmarks[0]
+        return (
+            self.model.system_.mean_input if self.is_dynamic else self.model.network_.landmarks[0]
+        )
 
     @property
     def ranges(self) -> Floats:

@@ -37,7 +37,12 @@ def _large_residuals(network: Network, problem: Problem, first_residuals: Floats
     each has little leverage."""
     X, Y, _ = problem.rows
     scale, count = problem.outputs.scaling.scale, first_residuals.shape[1]
-    residuals = np.vstack([first_residuals.T * scale, Y[count:] - network.predict(X[count:])])
+    residuals = Y - network.predict(X)
+    # With leverage, a left-out residual scatters more and a fitted one less. Between them lies the
+    # fair size.
+    sizes = np.abs(residuals)
+    residuals[:count] = first_residuals.T * scale
+    sizes = np.sqrt(sizes * np.abs(residuals))
     limit = max(-ndtri(_FALSE_ALARM / (2 * residuals.size)), _LEAST_SUSPECT)
     # Standard deviations cost more than predictions, so only large residuals get one.
     least = np.maximum(
@@ -47,7 +52,7 @@ def _large_residuals(network: Network, problem: Problem, first_residuals: Floats
         np.flatnonzero((np.abs(residuals) > least).any(axis=1)),
         [row for row, _ in problem.wild_inputs],
     )
-    scores = residuals[rows] / network.std(X[rows])
+    scores = np.copysign(sizes[rows], residuals[rows]) / network.std(X[rows])
     return {
         (rows[k], X.shape[1] + o): Finding((Y[rows[k]] - residuals[rows[k]])[o], scores[k, o])
         for k, o in np.argwhere((np.abs(scores) > limit) & (np.abs(residuals[rows]) > least))

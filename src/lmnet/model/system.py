@@ -80,13 +80,17 @@ class System(Frozen, frozen=True):
             )
 
     @property
+    def mean_input(self) -> Floats:
+        return self.members[0].mean[self.members[0].loop.wiring.n_states :].copy()
+
+    @property
     def input_ranges(self) -> Floats:
         """(2, inputs): the least and the greatest in training, as far as the network has seen
         them."""
         member = self.members[0]
         wiring, n_states = member.loop.wiring, member.loop.wiring.n_states
         margin = (member.high - member.low) * KNOWN_MARGIN / (1 + 2 * KNOWN_MARGIN)
-        ranges = np.tile(member.mean[n_states:], (2, 1))
+        ranges = np.tile(self.mean_input, (2, 1))
         for tap, signal in enumerate(wiring.taps):
             for _ in range(n_states):  # follow a past input back to the present one
                 signal = wiring.sources[signal] if wiring.n_fed <= signal < n_states else signal

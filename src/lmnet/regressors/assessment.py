@@ -42,7 +42,7 @@ def assess(estimator: Any, rows: Rows, names: Sequence[str] | None) -> Assessmen
         X = pd.DataFrame(train.X, columns=list(names)) if names else train.X
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             copy = clone(template).fit(X, train.Y, train.weights)
-        predictions = np.array([copy.predict(test.X), _linear(train, test.X)])
+        predictions = np.array([copy.predict(test.X), linear_prediction(train, test.X)])
         squares += test.weights @ np.square(predictions - test.Y)
         lower, upper = copy.predict_interval(test.X, level=0.9)
         covered += test.weights @ ((lower <= test.Y) & (upper >= test.Y))
@@ -72,7 +72,7 @@ def _points(rows: Rows) -> Ints:
     return (exact if is_dense else label[exact]).ravel()
 
 
-def _linear(train: Rows, X: Floats) -> Floats:
+def linear_prediction(train: Rows, X: Floats) -> Floats:
     inputs, outputs = Scaling.of(train.X, train.weights), Scaling.of(train.Y, train.weights)
     columns = np.vstack([np.ones(len(train.X)), inputs.apply(train.X), outputs.apply(train.Y)])
     coefficients = LeastSquares(1 + len(inputs), 0.0).solve(

@@ -31,7 +31,14 @@ from lmnet.regressors.assessment import assess
 from lmnet.regressors.fitted import FittedNetwork
 from lmnet.regressors.measurements import Measurements, paired
 from lmnet.regressors.options import OPTIONS, Allowed, CommonOptions, check_options
-from lmnet.regressors.record import Assessment, Record, history_columns, listed, ranges_of
+from lmnet.regressors.record import (
+    Assessment,
+    Record,
+    history_columns,
+    listed,
+    ranges_of,
+    sketch_of,
+)
 from lmnet.regressors.tables import Table
 
 # If `partial_fit` starts on fewer rows than this, it fits afresh until it has seen that many.
@@ -179,6 +186,7 @@ class NetworkRegressor(
             given.x.is_named,
             given.y.is_flat,
             ranges_of(fit.problem.rows.X),
+            sketch_of(given.rows),
             history_columns(history.table),
             history.stopped,
             relevance(network, fit.problem),

@@ -16,7 +16,7 @@ from lmnet.regressors.options import check_options
 from lmnet.regressors.reactivation import find_reactivation
 from lmnet.regressors.record import Record, Suspect
 from lmnet.regressors.rules import rule_table
-from lmnet.regressors.summary import Text, summarise
+from lmnet.regressors.summary import Text, notebook_view, summarise
 from lmnet.regressors.tables import Table
 
 
@@ -105,6 +105,9 @@ class FittedNetwork:
         """The model in a few lines of text."""
         self._require_fitted()
         return summarise(self.title, self.network_, self.record_, self._advice)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return notebook_view(self, super()._repr_mimebundle_(**options))  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in self.__dict__

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
+from lmnet.fitting.data import Rows
 from lmnet.fitting.suspects import Suspects
+from lmnet.model.arrays import Ints
 from lmnet.regressors.measurements import Measurements
 
+_SKETCH = 64
 _MAX_SUSPECTS = 1000  # the worst are kept
 
 
@@ -36,6 +39,7 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     is_named: bool  # the inputs came with names, so data frames are matched by name
     is_flat: bool  # y had one dimension
     ranges: list[list[float]]  # the least and the greatest of each input
+    sketch: list[int]  # the least of the training rows' hashes, to recognise those rows by
     history: dict[str, list[float | None]]
     stopped: str
     relevance: dict[str, list[float]]  # for each role, a share for each input
@@ -45,6 +49,20 @@ class Record(Struct, frozen=True, forbid_unknown_fields=True):
     assessment: Assessment | None = None
     # `[X, y, weight]` of all rows so far, while `partial_fit` has too few to settle a partition
     pending: list[list[float]] = []
+
+
+def row_hashes(rows: Rows) -> Ints:
+    """53 bits, which any reader of JSON keeps whole."""
+    hashes = np.zeros(len(rows.X), np.uint64)
+    for column in (*rows.X.T, *rows.Y.T):
+        hashes = (hashes ^ (column + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return (hashes >> np.uint64(11)).astype(np.int64)
+
+
+def sketch_of(rows: Rows) -> list[int]:
+    hashes = row_hashes(rows)
+    return sorted(np.partition(hashes, min(_SKETCH, len(hashes) - 1))[:_SKETCH].tolist())
 
 
 def ranges_of(*tables: Any) -> list[list[float]]:

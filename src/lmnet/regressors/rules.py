@@ -26,8 +26,10 @@ class Rules(pd.DataFrame):
     def __repr__(self) -> str:
         if not {"if", "then", "share", "activation", "is_local"} <= set(self.columns):
             return super().__repr__()
+        units = ", ".join(f"{name} in {unit}" for name, unit in self.attrs.get("units", {}).items())
         blocks = [
             *self.attrs.get("notes", ()),
+            *([f"Units: {units}"] if units else []),
             *(_printed(number, rule) for number, rule in self.iterrows()),
         ]
         return "\n\n".join(blocks)

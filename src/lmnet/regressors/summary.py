@@ -1,5 +1,8 @@
 """A fitted model in a few lines of plain words."""
 
+from html import escape
+from typing import Any
+
 import numpy as np
 
 from lmnet.model.bases import Polynomial
@@ -8,9 +11,10 @@ from lmnet.model.network import Network
 from lmnet.model.system import Channels
 from lmnet.regressors import formulas
 from lmnet.regressors.record import Assessment, Record, Suspect
-from lmnet.regressors.rules import is_local
+from lmnet.regressors.rules import Rules, is_local
 
 _LISTED_SUSPECTS = 5
+_LISTED_RULES, _PRINTABLE_RULES = 30, 2000
 _MOSTLY = 0.75  # of the rows
 
 
@@ -19,6 +23,28 @@ class Text(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+def notebook_view(model: Any, otherwise: dict[str, str]) -> dict[str, str]:
+    """A fitted model as its summary, with its first rules folded away."""
+    if not model.__sklearn_is_fitted__():
+        return otherwise
+    html = (
+        f"<pre>{escape(model.summary())}</pre>"
+        f"<details><summary>Rules</summary><pre>{escape(first_rules(model))}</pre></details>"
+    )
+    return otherwise | {"text/html": html}
+
+
+def first_rules(model: Any) -> str:
+    if model.n_models_ > _PRINTABLE_RULES:
+        return f"There are {model.n_models_:,} rules; rules() gives them as a table."
+    rules = model.rules()
+    head = Rules(rules.head(_LISTED_RULES))
+    head.attrs = rules.attrs
+    return repr(head) + f"\n\nrules() gives the other {len(rules) - len(head)}." * (
+        len(rules) > len(head)
+    )
 
 
 def summarise(title: str, network: Network, record: Record, advice: str) -> Text:

@@ -6,8 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from lmnet.io.tables.cells import Row, is_number, is_stamp, is_unit, is_word, quoted
+from lmnet.io.tables.request import DOMINANCE, Request
 
-DOMINANCE = 4  # a table with this many times the cells of all others is the one that is meant
 SAMPLE_ROWS = 300
 
 _is_total = re.compile(r"(?i)(totals?|sum|summe|gesamt|mean|average|mittelwert):?").fullmatch
@@ -91,13 +91,17 @@ class Pattern:
         return any(is_word(cell, self.gaps) for cell in row.cells)
 
 
-def find_block(rows: list[Row], gaps: frozenset[str], notes: list[str]) -> Block:
-    """The dominant table in `rows`. Whatever is left out goes into `notes`."""
-    pattern = Pattern.of(rows, gaps)
+def find_block(rows: list[Row], request: Request) -> Block:
+    """The table in `rows` that was asked for, or else the dominant one."""
+    pattern, notes = Pattern.of(rows, request.gaps), request.notes
     sections = _sections(rows, pattern)
+    if (request.table or 1) > len(sections):
+        raise ValueError(
+            f"the table option is {request.table}, but the last table is number {len(sections)}"
+        )
     if len(sections) > 1:
-        rows = _dominant(sections, notes)
-        pattern = Pattern.of(rows, gaps)
+        rows = sections[request.table - 1] if request.table else _dominant(sections, notes)
+        pattern = Pattern.of(rows, request.gaps)
     names, units, start = _header(rows, pattern, notes)
     titles = [row for row in rows[:start] if any(row.cells) and row not in (names, units)]
     note_left_out(titles, "above the table", notes)
@@ -155,7 +159,8 @@ def _dominant(sections: list[list[Row]], notes: list[str]) -> list[Row]:
         second = max(largest[0], others[0][0])
         raise ValueError(
             f"a second table of like size seems to start in line {second.line} "
-            f"({quoted(second.cells)}); save each table as a file of its own or, if that line is "
+            f"({quoted(second.cells)}); choose one by its number with the table option or, "
+            "if that line is "
             "data, name its words in the missing option"
         )
     note_left_out(sorted(itertools.chain(*others)), "outside the largest table", notes)

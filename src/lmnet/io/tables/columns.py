@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,22 @@ from numpy.typing import NDArray
 
 from lmnet.io.tables.block import Block
 from lmnet.io.tables.cells import NUMBER, is_number, is_unit, is_word, quoted, to_numbers
-from lmnet.io.tables.marks import find_decimal, find_gap_mark
+from lmnet.io.tables.marks import find_decimal
+from lmnet.io.tables.request import Request
 
+_TRUTHS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0}
 _is_index_name = re.compile(r"|Unnamed: 0").fullmatch
 
 
 def to_frame(
     block: Block,
     bulk: list[pd.DataFrame],
-    *,
     separator: str | None,
     decimal: str | None,
-    gaps: frozenset[str],
-    missing: list[str],
-    notes: list[str],
+    request: Request,
 ) -> pd.DataFrame:
     """Type each column of the block, joined by those `bulk` frames that lie inside it."""
+    gaps, missing, notes = request.gaps, request.missing, request.notes
     lines = np.array([row.line for row in block.rows])
     bulk = [part for part in bulk if len(part) and lines[0] < part.index[0] < lines[-1]]
     index = np.concatenate([lines, *(part.index for part in bulk)])
@@ -39,7 +40,7 @@ def to_frame(
         written[j] += rest or [""] * (len(index) - len(lines))
     numeric = [j for j, cells in enumerate(written) if parsed[j] or _is_numeric(cells, gaps)]
     decimal = decimal or find_decimal([written[j] for j in numeric], index, separator, notes)
-    declared = _declared(missing, decimal)
+    declared = declared_marks(missing, decimal)
 
     columns: dict[str, NDArray[Any]] = {}
     units: dict[str, str] = {}
@@ -60,6 +61,9 @@ def to_frame(
             values = _merged(values, parts[j], places) if parsed[j] else values[order]
             for mark in declared:
                 values[values == mark] = np.nan
+        elif all(cell in gaps or cell.lower() in _TRUTHS for cell in cells):
+            notes.append(f"Read true and false in column {name!r} as 1 and 0.")
+            values = np.array([_TRUTHS.get(cell.lower(), np.nan) for cell in cells])[order]
         else:
             _note_text(name, cells, index, notes)
             values = np.array(cells, dtype=object)[order]
@@ -72,16 +76,9 @@ def to_frame(
     if unnamed:
         notes.append(f"Left out columns with neither name nor values: number {', '.join(unnamed)}.")
 
-    frame = pd.DataFrame(columns, index=pd.Index(index[order], name="line"), copy=False)
-    marks = {name: find_gap_mark(v) for name, v in columns.items() if v.dtype != object}
-    frame.attrs = {
-        "units": units,
-        "notes": notes,
-        "separator": separator,
-        "decimal": decimal,
-        "gap_marks": {name: mark for name, mark in marks.items() if mark is not None},
-    }
-    return frame
+    return request.frame(
+        columns, pd.Index(index[order], name="line"), units, separator=separator, decimal=decimal
+    )
 
 
 def _merged(
@@ -104,7 +101,7 @@ def _reads_as_numbers(cells: list[str], values: NDArray[np.float64]) -> bool:
     return 2 * sum(bool(is_number(cells[i])) for i in unread) <= len(cells)
 
 
-def _declared(missing: list[str], decimal: str) -> list[float]:
+def declared_marks(missing: Iterable[str], decimal: str) -> list[float]:
     """A mark may be written as Python writes it or as the file does."""
     return [to_numbers([m], "." if NUMBER["."].fullmatch(m) else decimal)[0] for m in missing]
 

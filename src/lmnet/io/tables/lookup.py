@@ -2,6 +2,7 @@
 
 import difflib
 import unicodedata
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -11,7 +12,10 @@ def find_column(frame: pd.DataFrame, name: str, source: object) -> str:
 
     `source` is what an error calls the table, usually the file's name.
     """
-    columns = [str(column) for column in frame.columns]
+    return find_name([str(column) for column in frame.columns], name, source)
+
+
+def find_name(columns: Sequence[str], name: str, source: object, kind: str = "column") -> str:
     if name in columns:
         return name
     wanted = _folded(name)
@@ -20,7 +24,7 @@ def find_column(frame: pd.DataFrame, name: str, source: object) -> str:
         return matches[0]
     if matches:
         options = " or ".join(map(repr, matches))
-        raise ValueError(f"column {name!r} is ambiguous in {source}; write {options} exactly")
+        raise ValueError(f"{kind} {name!r} is ambiguous in {source}; write {options} exactly")
     known = {_folded(column): column for column in columns}
     close = [key for key in known if key.startswith((f"{wanted} ", f"{wanted}[", f"{wanted}("))]
     close += difflib.get_close_matches(wanted, known, n=1)
@@ -28,7 +32,7 @@ def find_column(frame: pd.DataFrame, name: str, source: object) -> str:
         hint = f"did you mean {known[close[0]]!r}?"
     else:
         hint = "it has " + ", ".join(map(repr, columns[:20])) + ", ..." * (len(columns) > 20)
-    raise ValueError(f"column {name!r} is not in {source}; {hint}")
+    raise ValueError(f"{kind} {name!r} is not in {source}; {hint}")
 
 
 def _folded(name: str) -> str:

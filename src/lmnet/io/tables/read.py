@@ -1,20 +1,46 @@
 """The public door: check the options, then run the steps in order."""
 
+import importlib
+import math
 import os
+import sys
+import traceback
 from collections.abc import Iterable
+from numbers import Integral, Real
 from pathlib import Path
 
 import pandas as pd
 
 from lmnet.io.tables.block import find_block
 from lmnet.io.tables.bulk import head_of, split_file
-from lmnet.io.tables.cells import GAPS, is_number
 from lmnet.io.tables.columns import to_frame
 from lmnet.io.tables.delimited import BLANKS, find_separator, split_lines
 from lmnet.io.tables.ragged import align
-from lmnet.io.tables.text import read_utf8
+from lmnet.io.tables.request import Request, listed
+from lmnet.io.tables.text import read_bytes, to_utf8
+from lmnet.model.arrays import require
 
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": BLANKS, "blank": BLANKS}
+_LISTED_COLUMNS = 30
+
+# By their first bytes: the kind, its module and reader, and the options that it takes.
+_FORMATS: dict[tuple[bytes, ...], tuple[str, str, str, tuple[str, ...]]] = {
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): (
+        "a spreadsheet",
+        "sheets",
+        "read_workbook",
+        ("sheet", "table"),
+    ),
+    (b"PAR1\x15",): ("a Parquet file", "recordings", "read_parquet", ()),
+    (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"): ("a MATLAB file", "matlab", "read_matlab", ("sheet",)),
+    (b"MDF     ", b"UnFinMF "): (
+        "an ASAM MDF file",
+        "recordings",
+        "read_mdf",
+        ("sheet", "resample"),
+    ),
+    (b"TDSm",): ("a TDMS file", "recordings", "read_tdms", ("sheet", "resample")),
+}
 
 
 def read_table(
@@ -24,13 +50,17 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Iterable[float | str] = (),
+    sheet: str | None = None,
+    table: int | None = None,
+    resample: float | None = None,
+    verbose: bool = True,
 ) -> pd.DataFrame:
-    """Read a measurement file of delimited text, which may be gzipped.
+    """Read a measurement file: delimited text, a spreadsheet, Parquet, MATLAB, ASAM MDF or TDMS.
 
     Parameters
     ----------
     path : path
-        The file.
+        The file, which may be gzipped. Its content tells its format.
     separator : str, optional
         One character, `"tab"`, or `"space"` for any run of blanks. Found if not given.
     decimal : {".", ","}, optional
@@ -39,47 +69,119 @@ def read_table(
         Needed for anything but UTF-8, Windows-1252, and UTF-16 or UTF-32 with a byte-order mark.
     missing : sequence of numbers or text
         Further marks that stand for a gap.
+    sheet : str, optional
+        The name of a sheet, a MATLAB variable or a channel group. Needed unless one is dominant.
+    table : int, optional
+        Which of several tables, one below the other, counted from 1. Likewise.
+    resample : float, optional
+        A common time step, in seconds, for MDF or TDMS channels at different rates.
+    verbose : bool
+        Say on standard error what was read and what was left out.
 
     Returns
     -------
     DataFrame
-        Columns of float64 or text, indexed by line in the file. Its `attrs` hold `units`, `notes`
-        on all that was left out or retyped, `separator` (None for a single column), `decimal`,
-        and `gap_marks`: by column, a number that looks like an undeclared gap mark.
+        Columns of float64, text or time stamps, indexed by line or row in the file. Its `attrs`
+        hold
+        `units`, `notes` on all that was left out or retyped, and `gap_marks`: by column, a number
+        that looks like an undeclared gap mark.
 
     Raises
     ------
     ValueError
-        If the file is ambiguous or holds no table. The message names the line and the cure.
+        If the file is ambiguous or holds no table. The message names the cause and the cure.
     """
     if separator is not None:
         separator = SEPARATOR_NAMES.get(separator, separator)
-        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-            raise ValueError(
-                f"the separator option takes one ASCII character, 'tab' or 'space', "
-                f"not {separator!r}"
-            )
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"the decimal option takes '.' or ',', not {decimal!r}")
+        require(
+            len(separator) == 1 and separator.isascii() and separator not in '"\r\n\0',
+            f"the separator option takes one ASCII character, 'tab' or 'space', not {separator!r}",
+        )
+    require(decimal in (None, ".", ","), f"the decimal option takes '.' or ',', not {decimal!r}")
+    require(
+        table is None or (isinstance(table, Integral) and table > 0),
+        f"the table option counts from 1, but is {table!r}",
+    )
+    require(
+        resample is None or (isinstance(resample, Real) and 0 < resample < math.inf),
+        f"the resample option takes seconds above 0, not {resample!r}",
+    )
     marks = [missing] if isinstance(missing, str | int | float) else missing
+    request = Request(
+        separator,
+        decimal,
+        tuple(str(mark).strip() for mark in marks),
+        None if sheet is None else str(sheet),
+        table,
+        resample,
+    )
     try:
-        data = read_utf8(Path(path), encoding)
-        return _read_text(data, separator, decimal, [str(mark).strip() for mark in marks])
+        frame = _read(read_bytes(Path(path)), encoding, request)
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
+    if verbose:
+        print(_account(frame, os.fspath(path)), file=sys.stderr)
+    return frame
 
 
-def _read_text(
-    data: bytes, separator: str | None, decimal: str | None, missing: list[str]
-) -> pd.DataFrame:
-    if not data or data.isspace():
-        raise ValueError("the file is empty")
-    notes: list[str] = []
-    gaps = GAPS | {mark for mark in missing if not is_number(mark)}
-    separator = separator or find_separator(split_lines(head_of(data)), decimal, notes)
-    rows, bulk = split_file(data, separator, decimal, gaps)
-    block = find_block(rows, gaps, notes)
-    block = align(block, separator == BLANKS, data.endswith((b"\n", b"\r")), notes)
-    return to_frame(
-        block, bulk, separator=separator, decimal=decimal, gaps=gaps, missing=missing, notes=notes
+def _read(data: bytes, encoding: str | None, request: Request) -> pd.DataFrame:
+    found = [entry for starts, entry in _FORMATS.items() if data.startswith(starts)]
+    kind, module, reader, options = found[0] if found else ("text", "", "", ("table",))
+    for option in {"sheet", "table", "resample"} - set(options):
+        require(
+            getattr(request, option) is None,
+            f"this is {kind}, to which the {option} option does not apply",
+        )
+    if not found:
+        require(
+            not data.startswith(b"\x89HDF"),
+            "this is a plain HDF5 file; save its table as CSV or Parquet",
+        )
+        return _read_text(to_utf8(data, encoding), request)
+    try:
+        return getattr(importlib.import_module(f"lmnet.io.tables.{module}"), reader)(data, request)
+    except (ModuleNotFoundError, KeyboardInterrupt, SystemExit):
+        raise
+    except (
+        BaseException
+    ) as error:  # each library has errors of its own, and Rust's are no Exception
+        if type(error) is ValueError and _is_ours(error):
+            raise
+        raise ValueError(
+            f"it begins like {kind}, but is damaged or cannot be read: {error}"
+        ) from None
+
+
+def _is_ours(error: BaseException) -> bool:
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return str(frame.f_globals.get("__name__")).startswith("lmnet.")
+
+
+def _read_text(data: bytes, request: Request) -> pd.DataFrame:
+    require(data and not data.isspace(), "the file is empty")
+    decimal, notes = request.decimal, request.notes
+    separator = request.separator or find_separator(split_lines(head_of(data)), decimal, notes)
+    rows, bulk = split_file(data, separator, decimal, request.gaps)
+    block = align(
+        find_block(rows, request), separator == BLANKS, data.endswith((b"\n", b"\r")), notes
+    )
+    return to_frame(block, bulk, separator, decimal, request)
+
+
+def _account(frame: pd.DataFrame, path: str) -> str:
+    facts = frame.attrs
+    labels = [
+        name
+        + (f" [{facts['units'][name]}]" if name in facts["units"] else "")
+        + " (text)" * (dtype.kind not in "fmM")
+        for name, dtype in zip(frame.columns[:_LISTED_COLUMNS], frame.dtypes, strict=False)
+    ]
+    lines = [", ".join(labels) + ", ..." * (frame.shape[1] > len(labels)), *facts["notes"]]
+    for mark in dict.fromkeys(facts["gap_marks"].values()):
+        names = [name for name, own in facts["gap_marks"].items() if own == mark]
+        lines.append(
+            f"Read {mark:g} as written, though it looks like a gap mark, in {listed(names)}."
+        )
+    return "\n  ".join(
+        [f"Read {len(frame):,} rows and {frame.shape[1]} columns from {path}:", *lines]
     )

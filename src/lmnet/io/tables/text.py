@@ -1,4 +1,4 @@
-"""From a file to its text."""
+"""From a file to its bytes and its text."""
 
 import codecs
 import gzip
@@ -13,23 +13,11 @@ MAX_LINES = 20_000_000  # short lines cost far more memory than their bytes
 # With more candidates, a lone ° or µ among digits is taken for some other alphabet.
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
-OTHER_FORMATS: dict[bytes | tuple[bytes, ...], str] = {
-    b"PK\x03\x04": "a spreadsheet or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel file",
-    b"PAR1\x15": "a Parquet file",
-    (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"): "a MATLAB file",
-    b"\x89HDF": "an HDF5 file",
-    (b"MDF     ", b"UnFinMF "): "an ASAM MDF file",
-    b"TDSm": "a TDMS file",
-}
 
-
-def read_utf8(path: Path, encoding: str | None) -> bytes:
-    """The file's text in UTF-8, the form that pandas splits fastest."""
-    data = _read_bytes(path)
-    for signature, kind in OTHER_FORMATS.items():
-        if data.startswith(signature):
-            raise ValueError(f"this is {kind}, and only delimited text is read; save it as CSV")
+def to_utf8(data: bytes, encoding: str | None) -> bytes:
+    """A file's text in UTF-8, the form that pandas splits fastest."""
+    if data.count(b"\n") > MAX_LINES:
+        raise ValueError(f"it is over the limit of {MAX_LINES:,} lines; split or thin it")
     # Loggers that lose power leave zeros at the end, and DOS programs an end-of-file mark.
     data = _transcode(data, encoding).removeprefix(codecs.BOM_UTF8).rstrip(b"\0\x1a")
     if b"\0" in data:
@@ -41,7 +29,8 @@ def read_utf8(path: Path, encoding: str | None) -> bytes:
     return data
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
+    """Unpacked, if it is gzipped."""
     data, size = b"", path.stat().st_size
     if size <= MAX_BYTES:
         with path.open("rb") as file:
@@ -51,9 +40,7 @@ def _read_bytes(path: Path) -> bytes:
             except (EOFError, gzip.BadGzipFile, zlib.error) as error:
                 raise ValueError(f"the gzip archive is damaged or cut off ({error})") from None
     if max(size, len(data)) > MAX_BYTES:
-        raise ValueError(f"its text is over the limit of {MAX_BYTES >> 20} MiB; split or thin it")
-    if data.count(b"\n") > MAX_LINES:
-        raise ValueError(f"it is over the limit of {MAX_LINES:,} lines; split or thin it")
+        raise ValueError(f"it is over the limit of {MAX_BYTES >> 20} MiB; split or thin it")
     return data
 
 

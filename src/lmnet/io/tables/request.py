@@ -1,0 +1,75 @@
+"""One reading of a file: what was asked for, and the choice among its tables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lmnet.io.tables.cells import GAPS, is_number
+from lmnet.io.tables.lookup import find_name
+from lmnet.io.tables.marks import find_gap_mark
+
+DOMINANCE = 4  # a table with this many times the numbers of all others is the one that is meant
+MAX_CELLS = 100_000_000  # of a table in a binary format
+
+
+@dataclass(frozen=True)
+class Request:
+    separator: str | None = None
+    decimal: str | None = None
+    missing: tuple[str, ...] = ()
+    sheet: str | None = None
+    table: int | None = None
+    resample: float | None = None
+    notes: list[str] = field(default_factory=list)  # on all that was left out, retyped or assumed
+
+    @property
+    def gaps(self) -> frozenset[str]:
+        return GAPS | {mark for mark in self.missing if not is_number(mark)}
+
+    def chosen(self, sizes: Mapping[str, int], kind: str) -> str:
+        """The sheet, or its like, that was asked for or is dominant. `sizes` counts their
+        numbers."""
+        if self.sheet is not None:
+            return find_name(list(sizes), self.sheet, "the file", kind)
+        filled = sorted((name for name in sizes if sizes[name]), key=lambda name: -sizes[name])
+        if not filled:
+            raise ValueError("no numbers were found")
+        largest, *others = filled
+        if sizes[largest] < DOMINANCE * sum(sizes[name] for name in others):
+            raise ValueError(
+                f"it has {kind}s of like size ({listed(filled)}); choose one with the sheet option"
+            )
+        if others:
+            self.notes.append(
+                f"Took the {kind} {largest!r}, and left out the smaller {listed(others)}."
+            )
+        return largest
+
+    def frame(
+        self, columns: dict[str, Any], index: "pd.Index[Any]", units: dict[str, str], **facts: Any
+    ) -> pd.DataFrame:
+        frame = pd.DataFrame(columns, index=index, copy=False)
+        marks = {
+            name: find_gap_mark(own) for name, own in columns.items() if own.dtype == np.float64
+        }
+        frame.attrs = {
+            "units": units,
+            "notes": self.notes,
+            "gap_marks": {name: mark for name, mark in marks.items() if mark is not None},
+        }
+        frame.attrs.update(facts.items())
+        return frame
+
+
+def check_cells(count: int, limit: int = MAX_CELLS) -> None:
+    if count > limit:
+        raise ValueError(
+            f"its table has {count:,} cells, over the limit of {limit:,}; split or thin it"
+        )
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:8])) + ", ..." * (len(names) > 8)

@@ -1,0 +1,98 @@
+"""Spreadsheets: xlsx, xlsb, xls and ods."""
+
+import io
+import re
+import zipfile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum
+
+from lmnet.io.tables import text
+from lmnet.io.tables.block import find_block
+from lmnet.io.tables.cells import Row, is_number
+from lmnet.io.tables.columns import to_frame
+from lmnet.io.tables.marks import find_decimal
+from lmnet.io.tables.request import Request, check_cells
+
+_MAX_CELLS = 20_000_000  # of a sheet, from corner to corner
+_HEAD, _TAIL = 1000, 50  # rows that are looked at cell by cell, however regular
+
+
+def read_workbook(data: bytes, request: Request) -> pd.DataFrame:
+    _check_size(data)
+    book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
+    for about in book.sheets_metadata:
+        if about.typ == SheetTypeEnum.WorkSheet:
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
+            check_cells(sheet.height * sheet.width, _MAX_CELLS)
+            sheets[about.name] = (
+                (sheet.start or (0, 0))[0] + 1,
+                sheet.to_python(preserve_errors=True),
+            )
+    sizes = {name: _count_numbers(grid) for name, (_, grid) in sheets.items()}
+    first, grid = sheets[request.chosen(sizes, "sheet")]
+    records, bulk = _split(first, grid)
+
+    # Only numbers that are stored as text have a decimal mark of their own.
+    found = [
+        (line, cell.strip())
+        for line, row in records
+        for cell in row
+        if isinstance(cell, str) and is_number(cell.strip())
+    ]
+    lines, cells = np.array([line for line, _ in found]), [cell for _, cell in found]
+    decimal = request.decimal or find_decimal([cells], lines, None, request.notes)
+    rows = [Row(line, [_written(cell, decimal) for cell in row]) for line, row in records]
+    return to_frame(find_block(rows, request), bulk, None, decimal, request)
+
+
+def _check_size(data: bytes) -> None:
+    """The library lays out every cell between a sheet's corners, however few are filled."""
+    if data.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > text.MAX_BYTES:
+                raise ValueError(f"unpacked, it is over the limit of {text.MAX_BYTES >> 20} MiB")
+            for name in archive.namelist():
+                with archive.open(name) as part:
+                    if corner := re.search(
+                        rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(4096)
+                    ):
+                        width = sum(
+                            (letter - 64) * 26**k for k, letter in enumerate(corner[1][::-1])
+                        )
+                        # Formatting alone stretches this figure, so it gets more room.
+                        check_cells(width * int(corner[2]), 10 * _MAX_CELLS)
+
+
+def _count_numbers(grid: list[list[Any]]) -> int:
+    stride = 1 + len(grid) // _HEAD
+    return stride * sum(
+        bool(is_number(_written(cell, "."))) for row in grid[::stride] for cell in row
+    )
+
+
+def _split(
+    first: int, grid: list[list[Any]]
+) -> tuple[list[tuple[int, list[Any]]], list[pd.DataFrame]]:
+    """As `split_file` does for text: long stretches of plain numbers become frames."""
+    is_plain = np.array([set(map(type, row)) <= {float, int} for row in grid], dtype=bool)
+    is_plain[:_HEAD] = is_plain[-_TAIL:] = False
+    bulk, is_row = [], np.ones(len(grid), dtype=bool)
+    for start, end in np.flatnonzero(np.diff(is_plain, prepend=False, append=False)).reshape(-1, 2):
+        if end - start > _TAIL:
+            bulk.append(
+                pd.DataFrame(
+                    np.array(grid[start : end - 1], dtype=float),
+                    pd.RangeIndex(start, end - 1) + first,
+                )
+            )
+            is_row[start : end - 1] = False
+    return [(first + k, grid[k]) for k in np.flatnonzero(is_row).tolist()], bulk
+
+
+def _written(cell: Any, decimal: str) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    return cell.value if isinstance(cell, CellError) else str(cell).strip()

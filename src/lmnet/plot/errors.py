@@ -1,0 +1,112 @@
+"""How well a model does."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from lmnet.model.arrays import Floats, require
+from lmnet.plot import canvas
+from lmnet.plot.canvas import ALERT, FAINT, MODEL, label, network_of, position
+from lmnet.regressors.measurements import paired
+from lmnet.regressors.tables import select
+
+_MOST_FORMS = 4  # that grew, and one that stayed linear
+
+
+def predictions(model: Any, X: Any, y: Any, *, output: Any = 0, ax: Any = None) -> Any:
+    """Measured against predicted. Of many rows it shows a sample, and the worst."""
+    rows, measured, predicted, name = _compared(model, X, y, output)
+    ax = canvas.single(ax, (4.6, 4.2))
+    ends = [min(measured.min(), predicted.min()), max(measured.max(), predicted.max())]
+    ax.plot(ends, ends, color=FAINT, linewidth=1, zorder=0)
+    _scatter(ax, model, rows, predicted, measured)
+    ax.set(xlabel=f"Predicted {name}", ylabel=f"Measured {name}")
+    return ax
+
+
+def residuals(
+    model: Any, X: Any, y: Any, *, against: Any = None, output: Any = 0, ax: Any = None
+) -> Any:
+    """Measured less predicted, against the prediction or an input."""
+    rows, measured, predicted, name = _compared(model, X, y, output)
+    along, title, inputs = predicted, f"Predicted {name}", model.network_.inputs
+    if against is not None:
+        j = position(inputs, against, "against")
+        along, title = rows[:, j], label(inputs, j, 50)
+    ax = canvas.single(ax, (4.6, 4.2))
+    ax.axhline(0, color=FAINT, linewidth=1, zorder=0)
+    _scatter(ax, model, rows, along, measured - predicted)
+    ax.set(xlabel=title, ylabel=f"Residual of {name}")
+    return ax
+
+
+def sizes(model: Any, *, ax: Any = None) -> Any:
+    """The error against the number of local models; for a dynamic model, of its best forms."""
+    if hasattr(model, "_system"):
+        network = model._system().members[0].loop.network
+        ax, history = canvas.single(ax, (6.4, 4.4)), model.history_
+        forms = history.sort_values("free_run_nrmse").groupby("form", sort=False)["n_models"].max()
+        for form in [*forms.index[forms > 1][:_MOST_FORMS], *forms.index[forms == 1][:1]]:
+            own = history[history["form"] == form].groupby("n_models")["free_run_nrmse"].min()
+            ax.plot(own.index, own, "o-", markersize=4, label=canvas.plain(form, 45))
+        ax.set_ylabel("Free-run NRMSE on held-out rows")
+    else:
+        network, history = network_of(model), model.history_
+        ax, outputs = canvas.single(ax), network.outputs
+        for column, name in (("rmse", "Training rows"), ("validation_rmse", "Validation rows")):
+            if column in history:
+                ax.plot(history["n_models"], history[column], "o-", markersize=3, label=name)
+        ax.set_ylabel(
+            f"RMSE of {label(outputs, 0)}" if len(outputs) == 1 else "RMSE, in standard deviations"
+        )
+    ax.axvline(network.members[0].partition.n_models, color=FAINT, linestyle=":", label="Chosen")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set_xlabel("Local models")
+    _scale_errors(ax)
+    return ax
+
+
+def progress(learner: Any, *, output: Any = 0, ax: Any = None) -> Any:
+    """An active learner's errors on each batch, before it had learned from that batch."""
+    history = learner.history_
+    require(len(history), "the learner has not yet checked a model on new results")
+    names = list(dict.fromkeys(history["output"]))
+    name = names[select([output], names, "output")[0]]
+    ax, own = canvas.single(ax), history[history["output"] == name]
+    ax.plot(own["n_results"], own["worst"], "o-", markersize=3, color=ALERT, label="Worst")
+    ax.plot(own["n_results"], own["rmse"], "o-", markersize=3, color=MODEL, label="RMS")
+    ax.set(xlabel="Results", ylabel=f"Error of {canvas.plain(name)} on fresh points")
+    _scale_errors(ax)
+    return ax
+
+
+def _scale_errors(ax: Any) -> None:
+    low, high = ax.dataLim.intervaly
+    if 0 < 20 * low < high:
+        ax.set_yscale("log")
+    else:
+        ax.set_ylim(0, 1.1 * high or 1)
+    ax.legend(frameon=False, fontsize="small")
+
+
+def _compared(model: Any, X: Any, y: Any, output: Any) -> tuple[Floats, Floats, Floats, str]:
+    """The rows to show, their measured and predicted output, and its label."""
+    network = network_of(model)
+    o, rows = (
+        position(network.outputs, output, "output"),
+        paired(*model._tables_like_training(X, y)),
+    )
+    measured, predicted = rows.Y[:, o], network.predict(rows.X)[:, o]
+    shown = np.union1d(
+        canvas.thinned(len(measured)), np.argsort(np.abs(measured - predicted))[-50:]
+    )
+    return rows.X[shown], measured[shown], predicted[shown], label(network.outputs, o)
+
+
+def _scatter(ax: Any, model: Any, rows: Floats, x: Floats, y: Floats) -> None:
+    inside = model.network_.in_domain(rows)
+    canvas.dots(ax, x[inside], y[inside])
+    if not inside.all():
+        canvas.dots(ax, x[~inside], y[~inside], ALERT, label="Outside the domain")
+        ax.legend(frameon=False, fontsize="small")
