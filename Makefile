@@ -10,7 +10,7 @@ demo: .venv/ready
 	$(BIN)/lmnet report build/pump.json build/pump.csv --out build/pump.html
 
 test: .venv/ready
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/ready
 	$(BIN)/ruff check .

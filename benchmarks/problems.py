@@ -88,3 +88,14 @@ def two_tanks(u):
 def saturated(u):
     """A Hammerstein plant: an input from 0 to 1 saturates, and then drives a damped resonance."""
     return lfilter([0, 0.1, 0.08], [1, -1.5, 0.68], np.clip(4 * u - 2, -0.8, 0.6))
+
+
+def ridges(n_rows, n_inputs, seed=0):
+    """Three bent ridges in random directions, with noise. No default was chosen on it."""
+    X = np.random.default_rng(seed).uniform(-1, 1, (n_rows, n_inputs))
+    a, b, c = (
+        np.random.default_rng(n_inputs).normal(size=(3, n_inputs)) @ X.T * np.sqrt(3 / n_inputs)
+    )
+    return X, np.sin(1.5 * a) + np.tanh(2 * b) * c + 0.1 * np.random.default_rng(seed + 1).normal(
+        size=n_rows
+    )

@@ -34,6 +34,7 @@ Inputs = Annotated[
         "--input", metavar="COL", help="An input. Repeats. [default: every other numeric column]"
     ),
 ]
+Jobs = Annotated[int | None, Option(metavar="N", help="Threads. [default: all cores]")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The seed.")]
 
 
@@ -41,11 +42,15 @@ def read(path: Path, reading: Reading) -> "pd.DataFrame":
     """Read a table, and say what was read."""
     import pandas as pd
 
-    frame = lmnet.read_table(path, **reading.given())
-    if "none" in (reading.missing or ()):
-        frame.attrs["gap_marks"] = {}
+    frame = settled(lmnet.read_table(path, **reading.given()), reading)
     if frame.shape[1] == 1 and frame.index.name == "line":  # there a blank line is an empty cell
         return frame.reindex(pd.RangeIndex(frame.index[0], frame.index[-1] + 1, name="line"))
+    return frame
+
+
+def settled(frame: "pd.DataFrame", reading: Reading) -> "pd.DataFrame":
+    if "none" in (reading.missing or ()):
+        frame.attrs["gap_marks"] = {}
     return frame
 
 

@@ -2,20 +2,18 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import lmnet
-from lmnet.cli import files
+from lmnet.cli import cluster, files
 from lmnet.cli.interrupts import interruptible
 from lmnet.cli.messages import note
 from lmnet.cli.reading import Reading
 from lmnet.cli.report import ReportOut, write
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from lmnet.regressors.base import NetworkRegressor
 
 
@@ -69,16 +67,21 @@ def fit(
     random_state: Annotated[
         int | None, Option(metavar="N", min=0, help="The seed. [default: 0]")
     ] = None,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="cuda refines on a GPU (auto).")
+    ] = None,
+    n_jobs: files.Jobs = None,
+    scheduler: cluster.Scheduler = None,
     *,
     reading: Reading,
 ) -> None:
-    """Fit a model to a table, measure it on held-out rows, and save it.
+    """Fit a model to a table or a folder of Parquet files, measure it on held-out rows, and save
+    it.
 
     Ctrl-C saves the best model so far.
     """
     files.check_writable(out, data)
     files.check_writable(report, out, data)
-    X, y = _training_rows(files.read(data, reading), data, target, inputs)
 
     from lmnet.io.tables import find_column
     from lmnet.regressors.catalogue import REGRESSORS
@@ -93,7 +96,8 @@ def fit(
         "time_limit": time_limit,
         "tolerance": tolerance,
         "resolution": resolution,
-        "premise": premise and [find_column(X, name, "the inputs") for name in premise],
+        "device": device,
+        "n_jobs": n_jobs,
         "random_state": random_state,
     }
     for name, value in options.items():
@@ -102,17 +106,20 @@ def fit(
         if name not in model.get_params():
             raise ValueError(f"--{name.replace('_', '-')} does not apply to --method {method}")
         model.set_params(**{name: value})
-    is_whole = _fit_and_save(model, X, y, out)
+    with cluster.connected(scheduler):
+        X, y, sample = _training_rows(data, reading, target, inputs)
+        model.premise = premise and [find_column(X, name, "the inputs") for name in premise]
+        is_whole = _fit_and_save(model, X, y, sample, out)
     print(model.summary())
     note(f"Saved {out}.")
     if is_whole:
-        write(model, X, y, report)
+        write(model, *sample, report)
     elif report:
         note(f"For the report, run: lmnet report {out} {data}")
 
 
 def _fit_and_save(
-    model: "NetworkRegressor", X: "pd.DataFrame", y: "pd.DataFrame", out: Path
+    model: "NetworkRegressor", X: Any, y: Any, sample: tuple[Any, Any], out: Path
 ) -> bool:
     """The model on all rows comes first, so that whatever happens later, it is safe.
     Says whether the work went uninterrupted."""
@@ -122,17 +129,17 @@ def _fit_and_save(
     with interruptible() as interrupted:
         # The fit that is saved and the fits that measure it get half of the time each.
         model.verbose, model.time_limit = True, limit and limit / 2
-        model.fit(X, y.iloc[:, 0] if y.shape[1] == 1 else y)
+        model.fit(X, y[y.columns[0]] if len(y.columns) == 1 else y)
         model.verbose = False
         lmnet.save(model, out)
     try:
         if interrupted.is_set():
             raise KeyboardInterrupt
-        if len(X.drop_duplicates()) < MIN_POINTS:
+        if len(sample[0].drop_duplicates()) < MIN_POINTS:
             note("There are too few distinct rows to hold any out, so the error is unknown.")
             return True
         note("Fitting again without some rows, to measure the error on them.")
-        model.assess(X, y)
+        model.assess(*sample)
     except KeyboardInterrupt:
         note("Interrupted, so the error on unseen rows was not measured.")
         return False
@@ -141,11 +148,25 @@ def _fit_and_save(
 
 
 def _training_rows(
-    frame: "pd.DataFrame", path: Path, targets: list[str], inputs: list[str] | None
-) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-    """The complete rows of the inputs and of the targets."""
+    path: Path, reading: Reading, targets: list[str], inputs: list[str] | None
+) -> tuple[Any, Any, tuple[Any, Any]]:
+    """The complete rows of the inputs and of the targets, and as many of them as memory holds."""
+    whole, frame = (
+        cluster.read_folder(path, reading) if path.is_dir() else (None, files.read(path, reading))
+    )
     table = files.numbers(
         frame, targets + (inputs or files.inputs_beside(frame, targets, path)), path
     )
-    complete = files.complete_rows(table, path)
-    return complete.iloc[:, len(targets) :], complete.iloc[:, : len(targets)]
+    outputs, inputs = list(table.columns[: len(targets)]), list(table.columns[len(targets) :])
+    if whole is None:
+        table = files.complete_rows(table, path)
+        return table[inputs], table[outputs], (table[inputs], table[outputs])
+
+    import numpy as np
+
+    from lmnet.regressors.partitioned import draw_sample
+
+    note("Incomplete rows are left out. The error is measured on a sample.")
+    complete = cluster.numbers(whole, outputs + inputs, reading).dropna()
+    X, y = complete[inputs], complete[outputs]
+    return X, y, draw_sample(X, y, None, np.random.default_rng(0))[:2]

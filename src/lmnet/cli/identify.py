@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import lmnet
-from lmnet.cli import files
+from lmnet.cli import cluster, files
 from lmnet.cli.interrupts import interruptible
 from lmnet.cli.messages import note
 from lmnet.cli.reading import Reading
@@ -39,6 +39,8 @@ def identify(
         float | None, Option(metavar="SECONDS", help="End the search early.")
     ] = None,
     random_state: files.Seed = 0,
+    n_jobs: files.Jobs = None,
+    scheduler: cluster.Scheduler = None,
     *,
     reading: Reading,
 ) -> None:
@@ -66,7 +68,7 @@ def identify(
         ys.append(table.iloc[:, : len(target)])
         us.append(table.iloc[:, len(target) :])
         times.append(stamps)
-    with interruptible():
+    with cluster.connected(scheduler), interruptible():
         model = lmnet.identify(
             us if inputs else None,
             [y.iloc[:, 0] for y in ys] if len(target) == 1 else ys,
@@ -75,6 +77,7 @@ def identify(
             max_models=max_models,
             time_limit=time_limit,
             random_state=random_state,
+            n_jobs=n_jobs or -1,
         )
         lmnet.save(model, out)
     print(model.summary())

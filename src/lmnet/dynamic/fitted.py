@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from lmnet.dynamic.record import LEAD
 from lmnet.dynamic.running import Runner, free_runs, mean_output, one_row
 from lmnet.dynamic.runs import each_run, is_several, paired, read_run, stretches
 from lmnet.dynamic.summary import summarise
+from lmnet.fitting.threads import spread
 from lmnet.model.arrays import Floats, require
 from lmnet.model.system import Simulator, System
 from lmnet.regressors.options import check_options
@@ -43,6 +45,7 @@ class FittedSystem:
         Each form and size that was tried, with its free-run NRMSE on held-out rows.
     """
 
+    n_jobs: int | None
     system_: System
     report_: Report
 
@@ -215,16 +218,16 @@ class FittedSystem:
             [],
         )
         count = len(y0 if u is None else u) if several else 1
-        for own_u, own_y0 in zip(each_run(u, count, "u"), each_run(y0, count, "y0"), strict=True):
-            traces = free_runs(
-                system.members, self._inputs(own_u, steps), self._first_outputs(own_y0)
+        runs = [
+            (self._inputs(own_u, steps), self._first_outputs(own_y0))
+            for own_u, own_y0 in zip(
+                each_run(u, count, "u"), each_run(y0, count, "y0"), strict=True
             )
-            _warn_of_departure(system.members, traces)
-            results.append(
-                finish(
-                    [m.loop.outputs(trace) for m, trace in zip(system.members, traces, strict=True)]
-                )
-            )
+        ]
+        for outputs, warning in spread(partial(_simulated, system.members), runs, self.n_jobs):
+            if warning:
+                warnings.warn(warning, stacklevel=3)
+            results.append(finish(outputs))
         return results if several else results[0]
 
     def _inputs(self, u: Any, steps: int | None) -> Floats:
@@ -256,7 +259,17 @@ class FittedSystem:
         return read_run(y0, "y0", outputs).values
 
 
-def _warn_of_departure(members: Sequence[Simulator], traces: list[Floats]) -> None:
+def _simulated(
+    members: Sequence[Simulator], run: tuple[Floats, Floats | None]
+) -> tuple[list[Floats], RangeWarning | None]:
+    """Each member's outputs, for the inputs and the first outputs of a run."""
+    traces = free_runs(members, *run)
+    return [
+        m.loop.outputs(trace).copy() for m, trace in zip(members, traces, strict=True)
+    ], _departure(members, traces)
+
+
+def _departure(members: Sequence[Simulator], traces: list[Floats]) -> RangeWarning | None:
     found = [(*at, k) for k, trace in enumerate(traces) if (at := members[k].departure(trace))]
     if len(found) > len(members) / 2:
         step, tap, k = sorted(found)[len(members) // 2]  # when most have left
@@ -268,4 +281,5 @@ def _warn_of_departure(members: Sequence[Simulator], traces: list[Floats]) -> No
             f"outside {member.low[tap]:.4g} to {member.high[tap]:.4g}"
         )
         warning.step = step
-        warnings.warn(warning, stacklevel=4)
+        return warning
+    return None

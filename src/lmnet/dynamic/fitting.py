@@ -1,8 +1,8 @@
 """From runs and candidate forms to a finished system."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from msgspec import Struct
@@ -16,7 +16,8 @@ from lmnet.dynamic.simulators import escapes, finished, wildness
 from lmnet.dynamic.starts import from_linear
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import Sizes
-from lmnet.model.system import System
+from lmnet.fitting.threads import spread
+from lmnet.model.system import Simulator, System
 
 _LONG = 30_000  # a longer record is raced on a part of it,
 _RACE_ROWS = 12_000
@@ -65,9 +66,11 @@ class Plan:
         radius = (
             None if self.horizon or not record.u_names else 1 - 0.5 / np.diff(record.bounds).max()
         )
-        with ThreadPoolExecutor(n_threads) as pool, progress.halting_on_error():
+        with progress.halting_on_error():
             # A third of the time that is left at each point is kept for what follows.
-            race = Race(self.sizes, n_chains, self.seed, pool, progress.part("search", 1.5), radius)
+            race = Race(
+                self.sizes, n_chains, self.seed, n_threads, progress.part("search", 1.5), radius
+            )
             race.run(candidates, self._part(record, _RACE_ROWS if len(record) > _LONG else _LONG))
             winner, baseline, tried = race.best(), race.baseline(), race.stages
             if (
@@ -91,8 +94,8 @@ class Plan:
             everything, reference = self._part(record, _FINAL_ROWS), baseline.chains[0]
             chains = [chain for ally in allies for chain in _ranked(ally, reference)[:count]]
             chains.append(_ranked(baseline, reference)[0])
-            *members, linear = race.map(
-                lambda chain: finished(self._final(chain, everything, reference, progress)), chains
+            *members, linear = spread(
+                partial(_finished, everything, reference, progress), chains, n_threads
             )
         # One member that runs away would take the average with it.
         members = [member for member in members if not escapes(member, record)] or members
@@ -125,21 +128,25 @@ class Plan:
             return record.thinned(min(n_rows, _MOST_RUNS * _FORECAST_STEPS)).cut(_FORECAST_STEPS)
         return record.thinned(n_rows)
 
-    @staticmethod
-    def _final(chain: Chain, record: Record, reference: Chain, progress: Progress) -> Chain:
-        """Fitted to the held-out rows too, unless that makes it wild."""
-        every_row = np.ones(len(record), dtype=bool)
-        if progress.halted():
-            return chain
-        if chain.setting.refines:
-            final = chain.moved(record, every_row, progress.halted)
-            final.refine(_FINAL_CYCLES, _FINAL_SETTLED)
-        elif isinstance(chain.family, Trees):  # a plain ARX model
-            setting = replace(chain.setting, record=record, trained=every_row)
-            final = from_linear(setting, np.random.default_rng(0))
-        else:
-            return chain
-        return final if _risk(final, reference) < _risk(chain, reference) + _LOOSE else chain
+
+def _finished(record: Record, reference: Chain, progress: Progress, chain: Chain) -> Simulator:
+    return finished(_final(chain, record, reference, progress))
+
+
+def _final(chain: Chain, record: Record, reference: Chain, progress: Progress) -> Chain:
+    """Fitted to the held-out rows too, unless that makes it wild."""
+    every_row = np.ones(len(record), dtype=bool)
+    if progress.halted():
+        return chain
+    if chain.setting.refines:
+        final = chain.moved(record, every_row, progress.halted)
+        final.refine(_FINAL_CYCLES, _FINAL_SETTLED)
+    elif isinstance(chain.family, Trees):  # a plain ARX model
+        setting = replace(chain.setting, record=record, trained=every_row)
+        final = from_linear(setting, np.random.default_rng(0))
+    else:
+        return chain
+    return final if _risk(final, reference) < _risk(chain, reference) + _LOOSE else chain
 
 
 def _risk(chain: Chain, reference: Chain) -> float:

@@ -3,10 +3,10 @@
 Every candidate grows one round at a time, and after each round only the better ones go on.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,16 +14,14 @@ from lmnet.dynamic.chain import Chain, Setting, correlation_times
 from lmnet.dynamic.families import Trees
 from lmnet.dynamic.forms import Form
 from lmnet.dynamic.record import Record
-from lmnet.dynamic.simulators import held_out_errors, wildness
+from lmnet.dynamic.rounds import Job, Starter, first_round, judged, moved_round, next_round
 from lmnet.dynamic.starts import from_linear
-from lmnet.fitting.growth import BestShare, grow
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import Sizes
-from lmnet.model.arrays import Floats
+from lmnet.fitting.threads import spread
+from lmnet.model.arrays import Flags, Floats
 
 N_BLOCKS = 5  # each chain holds out one of them
-_GROWTH = 0.4
-_LEAST_ROWS = 10  # of a local model
 _SURVIVORS = (12, 7, 6, 4, 3, 2)  # after each round
 _HOPELESS = np.log(5.0)  # a candidate this far behind the leader stops at once
 _UNFIT = np.log(1.5)  # and a linear model this far behind never grows
@@ -38,10 +36,6 @@ _USUAL_DOUBT = 0.1  # those costs double where held-out errors are this uncertai
 _COST_OF_WILDNESS = 0.3  # the share of it that counts as error
 _ALLIES = 3  # forms in one committee
 _NEAR = 3.0  # standard errors of a score
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Starter = Callable[[Setting, np.random.Generator], Chain]
 
 
 class Stage(NamedTuple):
@@ -78,7 +72,7 @@ class Candidate:
     refines: bool = True  # if not, it is the one-step fit
     competes: bool = True  # if not, it is only a baseline
     stages: list[Stage] = field(default_factory=list)
-    growths: list[Iterator[Chain]] = field(default_factory=list)
+    jobs: list[Job] = field(default_factory=list)  # for its next stage
 
     @property
     def error(self) -> float:
@@ -97,7 +91,7 @@ class Race:
     sizes: Sizes
     n_chains: int
     seed: int
-    pool: ThreadPoolExecutor
+    n_jobs: int
     progress: Progress
     radius: float | None  # that the poles of linear models must keep within
     stages: list[Stage] = field(default_factory=list)
@@ -118,15 +112,11 @@ class Race:
     def run_again(self, stage: Stage, record: Record, grows: bool) -> Stage:
         """Go on from one stage alone, on more rows. Gives the best that comes of it."""
         self.stages, halted = [], self.progress.halted
-        moved = (
-            chain.moved(record, ~record.held_out(2 * k % N_BLOCKS, N_BLOCKS), halted)
-            for k, chain in enumerate(stage.chains)
-        )
-        self._go_on(
-            self._advance(
-                [Candidate(stage.form, growths=[self._growth(chain, grows) for chain in moved])]
-            )
-        )
+        jobs: list[Job] = [
+            partial(moved_round, chain, Setting(stage.form, record, _trained(record, fold), halted))
+            for fold, chain in enumerate(stage.chains)
+        ]
+        self._go_on(self._advance([Candidate(stage.form, grows=grows, jobs=jobs)]))
         return self.best()
 
     def best(self) -> Stage:
@@ -163,46 +153,23 @@ class Race:
             key=lambda s: s.score,
         )
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        return list(self.pool.map(function, items))
-
     def _begin(self, candidates: Sequence[Candidate], record: Record) -> list[Candidate]:
-        def chains(candidate: Candidate, fold: int, is_needed: bool) -> Iterator[Chain]:
-            if self.progress.halted() and not is_needed:
-                return
-            trained = ~record.held_out(2 * fold % N_BLOCKS, N_BLOCKS)
-            setting = Setting(
-                candidate.form,
-                record,
-                trained,
-                self.progress.halted,
-                self.radius,
-                candidate.refines,
-                effort=_EFFORT / self.n_chains,
-            )
-            if setting.has_rows:
-                yield from self._growth(
-                    candidate.start(setting, np.random.default_rng([self.seed, fold])),
-                    candidate.grows,
-                )
-
         for number, candidate in enumerate(candidates):
             is_needed = number == 0 and (not self.stages or not candidate.grows)
-            candidate.growths = [
-                chains(candidate, fold, is_needed) for fold in range(self.n_chains)
-            ]
+            for fold in range(self.n_chains):
+                setting = Setting(
+                    candidate.form,
+                    record,
+                    _trained(record, fold),
+                    self.progress.halted,
+                    self.radius,
+                    candidate.refines,
+                    effort=_EFFORT / self.n_chains,
+                )
+                candidate.jobs.append(
+                    partial(first_round, candidate.start, setting, [self.seed, fold], is_needed)
+                )
         return self._advance(candidates)
-
-    def _growth(self, chain: Chain, grows: bool) -> Iterator[Chain]:
-        choose = BestShare(chain, _GROWTH, self.sizes.limit, 0 if self.sizes.exact else _LEAST_ROWS)
-        return grow(
-            chain,
-            lambda: (
-                choose()
-                if grows and chain.n_models < self.sizes.limit and not self.progress.halted()
-                else []
-            ),
-        )
 
     def _go_on(self, alive: list[Candidate]) -> None:
         round_number = 0
@@ -212,20 +179,12 @@ class Race:
 
     def _advance(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """One more stage of each. Gives those that had one."""
-
-        def judged(growth: Iterator[Chain]) -> tuple[Chain, Floats, Floats] | None:
-            if (chain := next(growth, None)) is None:
-                return None
-            self.progress.update(f"{chain.setting.form.describe()}, size {chain.n_models}")
-            return chain, held_out_errors(chain), wildness(chain, self.reference or chain)
-
-        results = iter(
-            self.map(judged, [growth for candidate in candidates for growth in candidate.growths])
-        )
+        jobs = [job for candidate in candidates for job in candidate.jobs]
+        results = iter(spread(partial(judged, self.reference, self.progress), jobs, self.n_jobs))
         advanced = []
         for candidate in candidates:
-            found = [result for _ in candidate.growths if (result := next(results))]
-            if len(found) == len(candidate.growths):
+            found = [result for _ in candidate.jobs if (result := next(results))]
+            if found and len(found) == len(candidate.jobs):
                 chains, errors, wild = zip(*found, strict=True)
                 candidate.stages.append(
                     _stage(list(chains), list(errors), np.mean(wild, axis=0))._replace(
@@ -233,6 +192,11 @@ class Race:
                     )
                 )
                 self.stages.append(candidate.stages[-1])
+                candidate.jobs = [
+                    partial(next_round, chain, self.sizes, self.progress)
+                    for chain in chains
+                    if candidate.grows
+                ]
                 advanced.append(candidate)
         return advanced
 
@@ -250,8 +214,12 @@ class Race:
         return ranked[: _SURVIVORS[min(round_number + 2 * is_costly, len(_SURVIVORS) - 1)]]
 
 
+def _trained(record: Record, fold: int) -> Flags:
+    return ~record.held_out(2 * fold % N_BLOCKS, N_BLOCKS)
+
+
 def _stage(chains: list[Chain], errors: list[Floats], wild: Floats) -> Stage:
-    spread = chains[0].setting.record.spread
+    scale = chains[0].setting.record.spread
     rmse = np.mean(
         [np.sqrt(np.square(own).sum(axis=0) / max(len(own), 1)) for own in errors], axis=0
     )
@@ -260,7 +228,7 @@ def _stage(chains: list[Chain], errors: list[Floats], wild: Floats) -> Stage:
         sum(len(own) / correlation_times(own).mean() for own in errors if len(own) > 1) / 2
     )
     doubt = (2 * independent + 1) ** -0.5
-    return Stage(chains, errors, wild, rmse, float(np.log(feared / spread + 1e-6).mean()), doubt)
+    return Stage(chains, errors, wild, rmse, float(np.log(feared / scale + 1e-6).mean()), doubt)
 
 
 def _averaged(stages: list[Stage]) -> Stage:

@@ -9,7 +9,7 @@ from lmnet.dynamic.chain import Chain, correlation_times
 from lmnet.dynamic.record import LEAD, Record
 from lmnet.dynamic.states import initial_state
 from lmnet.fitting.data import Problem, Rows
-from lmnet.fitting.estimation import centres_of, moments_of
+from lmnet.fitting.estimation import centres_and_moments
 from lmnet.model.arrays import Floats
 from lmnet.model.loop import Loop
 from lmnet.model.system import KNOWN_MARGIN, Simulator
@@ -59,17 +59,13 @@ def finished(chain: Chain) -> Simulator:
         trace[:, loop.wiring.taps], trace[:, loop.wiring.first_output :], np.ones(len(trace))
     )
     problem = Problem(rows, loop.network.features, loop.network.outputs)
-    members = tuple(
-        replace(
-            member,
-            centres=centres_of(member.partition, problem),
-            moments=moments_of(member.partition, problem),
-        )
-        for member in loop.network.members
-    )
+    members = []
+    for member in loop.network.members:
+        centres, moments = centres_and_moments(member.partition, problem)
+        members.append(replace(member, centres=centres, moments=moments))
     return replace(
         simulator,
-        loop=Loop(loop.wiring, replace(loop.network, members=members)),
+        loop=Loop(loop.wiring, replace(loop.network, members=tuple(members))),
         gain=_gain(chain, simulator),
     )
 

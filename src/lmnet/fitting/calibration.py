@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmnet.fitting.cover import find_domain
-from lmnet.fitting.data import Data, Problem
+from lmnet.fitting.data import Data, Problem, extent
 from lmnet.fitting.least_squares import LeastSquares, moments, with_borrowed
 from lmnet.fitting.outliers import OutlierScreen
 from lmnet.fitting.suspects import Suspects, find_suspects
@@ -64,9 +64,7 @@ def calibrate(fit: Fit) -> tuple[Network, Suspects]:
     problem, bare, features = fit.problem, fit.network, fit.network.features
     count = CALIBRATION_ROWS if fit.leverage is None else fit.leverage.shape[1]
     data, u = problem.sample(count), features.standardise(problem.rows.X[:count])
-    low, high = features.standardise(
-        np.array([problem.rows.X.min(axis=0), problem.rows.X.max(axis=0)])
-    ).T
+    low, high = features.standardise(extent(problem.rows.X)).T
     domain = find_domain(features.standardise(problem.rows.X[:CALIBRATION_ROWS]), low, high)
 
     leverages: Floats = np.concatenate([leverages_of(member) for member in bare.members])

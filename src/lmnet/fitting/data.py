@@ -1,16 +1,34 @@
 """Training rows, as the user gave them and as the fitting code works on them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial, reduce
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from lmnet.fitting.threads import added, blocks, in_order
 from lmnet.model.arrays import Floats, Ints, chunks
 from lmnet.model.features import Features, Signals
 
 _HANDFUL = 40
+_SIDE_BY_SIDE = 64
+_ROOMY = 3  # times the usual chunk, so that threads seldom wait for the interpreter
+
+
+def extent(table: Floats) -> Floats:
+    """(2, columns): the least and the greatest. NumPy is quick only along long rows, so many are
+    laid end to end."""
+    whole = len(table) // _SIDE_BY_SIDE * _SIDE_BY_SIDE
+    if whole and table.flags.c_contiguous:
+        wide = table[:whole].reshape(-1, _SIDE_BY_SIDE * table.shape[1])
+        table = np.vstack(
+            [
+                own.reshape(-1, table.shape[1])
+                for own in (wide.min(axis=0), wide.max(axis=0), table[whole:])
+            ]
+        )
+    return np.array([table.min(axis=0), table.max(axis=0)])
 
 
 class Rows(NamedTuple):
@@ -65,9 +83,12 @@ class Data:
     def of(cls, rows: Rows, features: Features, outputs: Signals) -> "Data":
         height = features.basis.n_terms + len(outputs) + len(features.premise)
         table = np.empty((height, len(rows.X)))
-        for part in chunks(len(rows.X), height):
+
+        def fill(part: slice) -> None:
             z, terms = features.evaluate(rows.X[part])
             np.concatenate([terms, outputs.scaling.apply(rows.Y[part]), z], out=table[:, part])
+
+        list(in_order(fill, list(chunks(len(rows.X), -(-height // _ROOMY)))))
         return cls(table, rows.weights, features.basis.n_terms, len(outputs))
 
     def __len__(self) -> int:
@@ -98,13 +119,29 @@ class Data:
     def rounded(self) -> "Data":
         """To about seven digits. Other units change the last bits of the standardised rows, and
         an iterative fit would blow that up into another model."""
-        table, weights = np.round(self.table * 2**24) / 2**24, self.weights.astype(np.float32)
+        table, weights = self.table * 2**24, self.weights.astype(np.float32)
+        np.rint(table, out=table)
+        table /= 2**24
         return Data(
             table, np.maximum(weights, 1e-30, dtype=np.float64), self.n_terms, self.n_outputs
         )
 
     def take(self, rows: Ints) -> "Data":
         return Data(self.table.take(rows, axis=1), self.weights[rows], self.n_terms, self.n_outputs)
+
+
+Combine = Callable[[Any, Any], Any]
+
+
+class Remote(Protocol):
+    """Rows that are too many for one machine."""
+
+    @property
+    def weight(self) -> float:
+        """Of them all."""
+
+    def total(self, function: Callable[[Rows], Any], combine: Combine) -> Any:
+        """A function of each part of them, combined in a fixed order."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +153,11 @@ class Problem:
     outputs: Signals
     validation: Rows | None = None
     wild_inputs: tuple[tuple[int, int], ...] = ()  # rows and columns that were set aside
+    remote: Remote | None = None  # all rows, if `rows` is only a sample
+
+    @property
+    def weight(self) -> float:
+        return self.remote.weight if self.remote else float(self.rows.weights.sum())
 
     def standardised(self, rows: Rows) -> Data:
         return Data.of(rows, self.features, self.outputs)
@@ -132,15 +174,34 @@ class Problem:
         """
         X, Y, weights = self.rows.take(slice(count))
         worth = min(max(len(X), _HANDFUL) / weights.sum(), 1.0)
-        return replace(self, rows=Rows(X, Y, weights * worth))
+        return replace(self, rows=Rows(X, Y, weights * worth), remote=None)
 
     def premise_extent(self) -> Floats:
         """(2, axes): the least and greatest premise."""
-        corners = np.array([self.rows.X.min(axis=0), self.rows.X.max(axis=0)])
-        return self.features.standardise(corners)[self.features.premise].T
+        return self.features.standardise(extent(self.rows.X))[self.features.premise].T
 
-    def parts(self, height: int) -> Iterator[tuple[Rows, Data]]:
-        """All rows in chunks, for work on arrays of shape (height, rows)."""
-        for part in chunks(len(self.rows.X), height):
-            rows = self.rows.take(part)
-            yield rows, self.standardised(rows)
+    def total(
+        self, function: Callable[[Rows, Data], Any], height: int, combine: Combine = added
+    ) -> Any:
+        """A function of each chunk of all rows, for work on arrays (height, rows), combined.
+
+        It may be sent to other machines, so it should not hold on to the problem.
+        """
+        over = partial(_over_chunks, function, self.features, self.outputs, height, combine)
+        if self.remote:
+            return self.remote.total(over, combine)
+        return reduce(
+            combine, in_order(lambda part: over(self.rows.take(part)), blocks(len(self.rows.X)))
+        )
+
+
+def _over_chunks(
+    function: Callable[[Rows, Data], Any],
+    features: Features,
+    outputs: Signals,
+    height: int,
+    combine: Combine,
+    rows: Rows,
+) -> Any:
+    pieces = map(rows.take, chunks(len(rows.X), -(-height // _ROOMY)))
+    return reduce(combine, (function(own, Data.of(own, features, outputs)) for own in pieces))

@@ -5,13 +5,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from lmnet.fitting.data import Problem
+from lmnet.fitting.data import Data, Problem, Rows
 from lmnet.fitting.growth import Step
 from lmnet.fitting.joint import JointFit
 from lmnet.fitting.least_squares import LeastSquares, local_moments, with_borrowed
 from lmnet.model.arrays import Floats
-from lmnet.model.blending import entries
+from lmnet.model.blending import Validity, entries
 from lmnet.model.member import Member, Partition
+from lmnet.model.scaling import Scaling
 
 Estimation = Literal["local", "global", "hybrid"]
 
@@ -28,26 +29,35 @@ class Estimated(NamedTuple):
 
 def centres_of(partition: Partition, problem: Problem) -> Floats:
     """(models, inputs): the validity-weighted means of the training inputs."""
-    inputs = problem.features.inputs
-    sums = np.zeros((partition.n_models, 1 + len(inputs)))
-    for rows, data in problem.parts(partition.n_active):
-        counted = np.vstack([data.terms[0], inputs.scaling.apply(rows.X)]) * rows.weights
-        sums += partition.validity(data.z) @ counted.T
-    return inputs.scaling.undo((sums[:, 1:] / np.maximum(sums[:, :1], 1e-300)).T)
-
-
-def moments_of(partition: Partition, problem: Problem) -> Floats:
-    """(models, terms + outputs, terms + outputs)."""
-    parts = problem.parts(partition.n_active)
-    return np.asarray(
-        sum(local_moments(d.columns, partition.validity(d.z), d.weights) for _, d in parts)
+    scaling = problem.features.inputs.scaling
+    sums = problem.total(
+        lambda rows, data: _sums(partition.validity(data.z), rows, scaling), partition.n_active
     )
+    return _means(sums, scaling)
+
+
+def centres_and_moments(partition: Partition, problem: Problem) -> tuple[Floats, Floats]:
+    """In one pass. The moments are (models, terms + outputs, terms + outputs)."""
+    scaling = problem.features.inputs.scaling
+
+    def both(rows: Rows, data: Data) -> tuple[Floats, Floats]:
+        validity = partition.validity(data.z)
+        return _sums(validity, rows, scaling), local_moments(data.columns, validity, data.weights)
+
+    sums, moments = problem.total(both, partition.n_active)
+    return _means(sums, scaling), moments
+
+
+def _sums(validity: Validity, rows: Rows, scaling: Scaling) -> Floats:
+    return validity.dot(np.vstack([rows.weights, scaling.apply(rows.X) * rows.weights]).T)
+
+
+def _means(sums: Floats, scaling: Scaling) -> Floats:
+    return scaling.undo((sums[:, 1:] / np.maximum(sums[:, :1], 1e-300)).T)
 
 
 def member_of(partition: Partition, coefficients: Floats, problem: Problem) -> Member:
-    return Member(
-        1.0, partition, coefficients, centres_of(partition, problem), moments_of(partition, problem)
-    )
+    return Member(1.0, partition, coefficients, *centres_and_moments(partition, problem))
 
 
 def extremes(partition: Partition, z: Floats, values: Floats) -> Floats:
@@ -78,7 +88,7 @@ class Estimator:
     kept: dict[int, Floats] = field(default_factory=dict)
 
     def __call__(self, partition: Partition, problem: Problem) -> Estimated:
-        own = moments_of(partition, problem)
+        centres, own = centres_and_moments(partition, problem)
         total = with_borrowed(own, partition.tree, self.least_squares)
         coefficients = self.least_squares.solve(total)
         free = np.ones(partition.n_models, dtype=bool)
@@ -93,24 +103,26 @@ class Estimator:
             for first, end in self._groups(partition):
                 if free[first:end].any():
                     coefficients, freedom = joint.improve(coefficients, slice(first, end), free)
-        if (
-            self.estimation == "hybrid"
-        ):  # the levels below have spent what the last one seems to save
+        if self.estimation == "hybrid":  # the levels below spent what the last seems to save
             freedom = 0.5 * ((freedom or 0.0) + coefficients[:, 0].size)
         return Estimated(
-            Member(1.0, partition, coefficients, centres_of(partition, problem), own, limits),
+            Member(1.0, partition, coefficients, centres, own, limits),
             freedom,
         )
 
     def step(self, partition: Partition, problem: Problem) -> Step:
         """Estimate from scratch, and score the result."""
         member, freedom = self(partition, problem)
-        residuals, squared = [], np.zeros(member.moments.shape)
-        for _, data in problem.parts(partition.n_active):
+        is_local = freedom is None
+
+        def judged(_: Rows, data: Data) -> tuple[list[Floats], Floats | float]:
             validity = partition.validity(data.z)
-            residuals.append(data.y - member.respond(validity, data.terms))
-            if freedom is None:
-                squared += local_moments(data.columns, validity * validity, data.weights)
+            squared = (
+                local_moments(data.columns, validity * validity, data.weights) if is_local else 0.0
+            )
+            return [data.y - member.respond(validity, data.terms)], squared
+
+        residuals, squared = problem.total(judged, partition.n_active)
         if freedom is None:
             total = with_borrowed(member.moments, partition.tree, self.least_squares)
             freedom = float(self.least_squares.freedom(total, squared).sum())
@@ -130,9 +142,8 @@ class Estimator:
     def _limits(self, partition: Partition, problem: Problem) -> Floats | None:
         if not self.hard_limits:
             return None
-        found = np.array(
-            [extremes(partition, data.z, data.y) for _, data in problem.parts(partition.n_active)]
+        limits = problem.total(
+            lambda _, data: extremes(partition, data.z, data.y), partition.n_active, widened
         )
-        limits = np.array([found[:, 0].min(axis=0), found[:, 1].max(axis=0)])
         overall = np.array([limits[0].min(axis=0), limits[1].max(axis=0)])
         return np.where(np.isfinite(limits), limits, overall[:, None])

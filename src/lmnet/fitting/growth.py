@@ -81,10 +81,12 @@ class Growing(Protocol[Cut, Stage]):
 
 
 def grow(
-    network: Growing[Cut, Stage], choose: Callable[[], list[Proposal[Cut]]]
+    network: Growing[Cut, Stage], choose: Callable[[], list[Proposal[Cut]]], resumes: bool = False
 ) -> Iterator[Stage]:
-    """Yield the network as it is, and again after each round of splits, while any are chosen."""
-    yield network.step()
+    """Yield the network as it is, unless it `resumes` from a step, and again after each round of
+    splits, while any are chosen."""
+    if not resumes:
+        yield network.step()
     while proposals := choose():
         network.split(proposals)
         yield network.step()

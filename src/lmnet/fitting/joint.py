@@ -9,7 +9,7 @@ import scipy.sparse as sparse
 from scipy.linalg import lu_factor, lu_solve
 from scipy.sparse.linalg import splu
 
-from lmnet.fitting.data import Problem
+from lmnet.fitting.data import Data, Problem, Rows
 from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.blending import Validity, active_outputs, entries, with_values
 from lmnet.model.limits import MAX_JOINT_ENTRIES, MAX_JOINT_PARAMETERS
@@ -74,25 +74,9 @@ class JointFit:
         self._check_size(size)
         anchor = _block_diagonal(self.anchors[group][free])
         pull = -self.ridge * (own[free] * (np.arange(n_terms) > 0)).mT.reshape(size, n_outputs)
-        gram, error = anchor, 0.0
-        for _, data in self.problem.parts(self.partition.n_active):
-            validity = self.partition.validity(data.z)[group]
-            held = validity.sum(axis=0)
-            rows = np.flatnonzero(held > 1e-6)
-            if len(rows) == 0:
-                continue
-            validity, terms = _by_row(validity[:, rows], 1 / held[rows]), data.terms[:, rows]
-            roots = np.sqrt(data.weights[rows] * held[rows])
-            residual = (data.y[outputs, rows] - respond(own, limits, validity, terms)) * roots
-            if limits is not None:
-                local = active_outputs(own, validity, terms)
-                validity = with_values(
-                    validity, validity.data * (clipped(local, limits, validity) == local)[:, 0]
-                )
-            design = _design(validity[free], terms * roots)
-            gram = gram + design @ design.T
-            pull += design @ residual.T
-            error += np.square(residual).sum()
+        statistics = partial(_statistics, self.partition, own, limits, group, free, outputs)
+        gram, own_pull, error = self.problem.total(statistics, self.partition.n_active)
+        gram, pull = gram + anchor, pull + own_pull
         left = 1 - np.vdot(_solver(gram)(pull), pull) / (error + 1e-300)
         extra = _NOISE_ROWS * min(max(left, 0.0), 1.0) * self.typical[group][free]
         solve = _solver(gram + _block_diagonal(extra))
@@ -108,6 +92,35 @@ class JointFit:
             f"{size:,} parameters are too many to estimate together; "
             "use estimation='local' or fewer local models",
         )
+
+
+def _statistics(
+    partition: Partition,
+    own: Floats,
+    limits: Floats | None,
+    group: slice,
+    free: Flags,
+    outputs: slice,
+    _: Rows,
+    data: Data,
+) -> tuple[Validity, Floats, float]:
+    """A chunk's share of the normal equations, and of the squared error."""
+    validity = partition.validity(data.z)[group]
+    held = validity.sum(axis=0)
+    rows = np.flatnonzero(held > 1e-6)
+    if len(rows) == 0:
+        size = int(free.sum()) * data.n_terms
+        return sparse.csc_array((size, size)), np.zeros((size, own.shape[1])), 0.0
+    validity, terms = _by_row(validity[:, rows], 1 / held[rows]), data.terms[:, rows]
+    roots = np.sqrt(data.weights[rows] * held[rows])
+    residual = (data.y[outputs, rows] - respond(own, limits, validity, terms)) * roots
+    if limits is not None:
+        local = active_outputs(own, validity, terms)
+        validity = with_values(
+            validity, validity.data * (clipped(local, limits, validity) == local)[:, 0]
+        )
+    design = _design(validity[free], terms * roots)
+    return design @ design.T, design @ residual.T, float(np.square(residual).sum())
 
 
 def _block_diagonal(blocks: Floats) -> sparse.bsr_array:

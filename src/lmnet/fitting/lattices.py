@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import replace
 
-from lmnet.fitting.data import Problem
-from lmnet.model.arrays import Floats, require
+from lmnet.fitting.data import Data, Problem, Rows
+from lmnet.model.arrays import Floats, Ints, require
 from lmnet.model.lattice import Lattice, Layout
 from lmnet.model.limits import MAX_LATTICE_AXES, MAX_MOMENT_CELLS
 
@@ -25,11 +26,13 @@ def lay_lattice(problem: Problem, resolution: int, layout: Layout) -> Lattice:
     counts = np.where(high > low + 1e-9, resolution, 1)
     spacing = np.where(counts > 1, (high - low) / np.maximum(counts - 1, 1), 1.0)
     empty = Lattice(low, spacing, counts, layout, np.empty(0, np.int64))
-    held = []
-    for _, data in problem.parts(empty.n_active):
+
+    def held(_: Rows, data: Data) -> Ints:
         addresses, values = empty.corners(data.z)
-        held.append(np.unique(addresses[values > _FAINT]))
-    return replace(empty, cells=np.unique(np.concatenate(held)))
+        return pd.unique(addresses[values > _FAINT])
+
+    cells = problem.total(held, empty.n_active, lambda *both: pd.unique(np.concatenate(both)))
+    return replace(empty, cells=np.sort(cells))
 
 
 def obstacle(problem: Problem, resolution: int, varies: Floats) -> str:

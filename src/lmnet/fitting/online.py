@@ -54,7 +54,7 @@ def blank_correction(problem: Problem) -> Member:
     member = member_of(
         partition, np.zeros((partition.n_models, data.n_outputs, data.n_terms)), sample
     )
-    moments = member.moments * (problem.rows.weights.sum() / data.weights.sum())
+    moments = member.moments * (problem.weight / data.weights.sum())
     moments[:, data.n_terms :] = moments[:, :, data.n_terms :] = 0.0
     return replace(member, moments=moments)
 

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from scipy.spatial import KDTree
 
-from lmnet.fitting.data import Data, Problem, Rows
+from lmnet.fitting.data import Data, Problem, Rows, extent
 from lmnet.model.arrays import Flags, Floats, Ints
 from lmnet.model.scaling import Scaling
 
@@ -57,8 +57,12 @@ class OutlierScreen:
                 # The third largest is neither the row itself nor one other outlier.
                 around = np.sort(sizes[self.neighbours(rows)], axis=1)[:, -3]
                 limits = np.maximum(limit, _GROSS / 1.3 * around)
-                trust[rows] = np.minimum(limits / sizes[rows], 1.0) ** 4
+                trust[rows] = trust_within(limits, sizes[rows])
         return result
+
+
+def trust_within(limits: Floats, sizes: Floats) -> Floats:
+    return np.square(np.square(limits / np.maximum(sizes, limits)))
 
 
 def fences(table: Floats) -> tuple[Floats, Floats]:
@@ -71,11 +75,12 @@ def fences(table: Floats) -> tuple[Floats, Floats]:
 def without_wild_inputs(problem: Problem) -> Problem:
     """Rows with an input past its fence lose their weight, and that input becomes the median."""
     X, Y, weights = problem.rows
-    u = problem.features.standardise(X).T
-    low, high = fences(u)
-    is_wild = (u < low) | (u > high)
-    if not is_wild.any():
+    low, high = fences(problem.features.standardise(X[:SEARCHED_ROWS]).T)
+    least, greatest = problem.features.standardise(extent(X)).T
+    if (low <= least).all() and (greatest <= high).all():
         return problem
+    u = problem.features.standardise(X).T
+    is_wild = (u < low) | (u > high)
     rows = Rows(
         np.where(is_wild, np.median(X, axis=0), X), Y, np.where(is_wild.any(axis=1), 1e-20, weights)
     )

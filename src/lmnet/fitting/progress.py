@@ -1,6 +1,5 @@
 """Progress of a long fit on standard error, and the means to end one early."""
 
-import copy
 import math
 import sys
 import threading
@@ -8,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Self
+from typing import Any, Self
 
 _SECONDS_PER_LINE = 5.0  # in a log; a terminal redraws one line instead
 _SECONDS_PER_REDRAW = 0.1
@@ -53,6 +52,11 @@ class Progress:
     def __exit__(self, *exception: object) -> None:
         self._line.show("\n")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """In another process it is silent, and keeps only the time that is left."""
+        left = max(self._deadline - time.monotonic(), 0.0) * (not self._interruption.is_set())
+        return Progress, (self._title, False, max(left, 1e-9))
+
     def update(self, message: str) -> None:
         self._line.update(f"{self._title}: {message}")
 
@@ -64,8 +68,9 @@ class Progress:
 
     def part(self, name: str, turns: float = 1) -> "Progress":
         """For a part of the work that gets one of so many equal turns in the time that is left."""
-        part, now = copy.copy(self), time.monotonic()
-        part._title, part._deadline = f"{self._title}, {name}", now + (self._deadline - now) / turns
+        part, now = Progress(f"{self._title}, {name}", False), time.monotonic()
+        part._line, part._interruption = self._line, self._interruption
+        part._deadline = now + (self._deadline - now) / turns
         return part
 
     @contextmanager

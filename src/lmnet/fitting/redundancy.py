@@ -3,6 +3,7 @@
 import numpy as np
 
 from lmnet.fitting.data import Rows
+from lmnet.fitting.threads import total
 from lmnet.model.arrays import Floats, Ints, chunks
 from lmnet.model.features import Signals
 
@@ -17,14 +18,14 @@ def informative(columns: Ints, rows: Rows, inputs: Signals, outputs: Signals) ->
     The rounding of a copy would otherwise get a huge coefficient. A small difference that does
     matter, such as that between two pressures, keeps both.
     """
-    size = len(columns) + len(outputs)
-    gram, sums = np.zeros((size, size)), np.zeros(size)
-    for part in chunks(len(rows.X), size):
+
+    def summed(part: slice) -> tuple[Floats, Floats]:
         table = np.vstack(
             [inputs.scaling.apply(rows.X[part])[columns], outputs.scaling.apply(rows.Y[part])]
         )
-        gram += table @ table.T
-        sums += table.sum(axis=1)
+        return np.dot(table, table.T), table.sum(axis=1)
+
+    gram, sums = total(summed, list(chunks(len(rows.X), (len(columns) + len(outputs)) // 3 + 1)))
     n_rows = len(rows.X)
     left: Floats = gram / n_rows - np.outer(sums, sums) / n_rows**2
     varies = left.diagonal()[: len(columns)] > 1e-20

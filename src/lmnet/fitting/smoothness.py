@@ -14,6 +14,7 @@ from lmnet.model.gates import GateTree
 _STEP = 1.05  # fine enough that no gate gets much sharper than it has to be
 # Centres move as gates sharpen, so one call stops at about twice the steepness.
 _MAX_STEPS = 15
+_SAMPLE_ROWS = 50_000
 _MAX_ROUNDS = 60  # by then a gate is a hard switch in float64
 
 
@@ -54,6 +55,8 @@ class Adjustment:
         self, partition: GateTree, problem: Problem, within: int, rounds: int = _MAX_ROUNDS
     ) -> GateTree:
         """Sharpen until the activations hold at the exact centres of all training rows."""
+        if len(problem.rows.X) > 2 * _SAMPLE_ROWS:  # a sample gets nearly there, in cheap rounds
+            partition = self.settle(partition, problem.for_search(_SAMPLE_ROWS), within, rounds)
         for _ in range(rounds):
             centres, _ = problem.features.evaluate(centres_of(partition, problem))
             factors = self.factors(partition, centres, within)

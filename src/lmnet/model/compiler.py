@@ -1,10 +1,12 @@
 """Compilation of Numba kernels: on first use, for one signature, and cached where possible."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
 import numba
+import numba.core.event
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -15,6 +17,27 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
 }
+
+
+class _Announcer(numba.core.event.Listener):
+    """Numba tells of a compilation only if its cache has nothing."""
+
+    def on_start(self, event: Any) -> None:
+        _announce()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+@functools.cache
+def _announce() -> None:
+    print(
+        "lmnet is compiling its kernels. That takes a few seconds, and only once if this "
+        "user can write "
+        "to its folder, to the home folder or to NUMBA_CACHE_DIR.",
+        file=sys.stderr,
+        flush=True,
+    )
 
 
 def reads(ndim: int, dtype: str = "f8", layout: str = "C") -> str:
@@ -37,10 +60,11 @@ def kernel(
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         @functools.cache
         def compiled() -> Callable[Parameters, Result]:
-            try:
-                return numba.njit(signature, cache=True, **OPTIONS)(function)
-            except (RuntimeError, OSError):  # no cache folder is writable
-                return numba.njit(signature, **OPTIONS)(function)
+            with numba.core.event.install_listener("numba:compile", _Announcer()):
+                try:
+                    return numba.njit(signature, cache=True, **OPTIONS)(function)
+                except (RuntimeError, OSError):  # no cache folder is writable
+                    return numba.njit(signature, **OPTIONS)(function)
 
         @functools.wraps(function)
         def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:

@@ -1,5 +1,6 @@
 """Fitting, as far as it is the same for every regressor."""
 
+import dataclasses
 import re
 import warnings
 from abc import ABC, abstractmethod
@@ -19,7 +20,7 @@ from lmnet.fitting.progress import Progress
 from lmnet.fitting.redundancy import informative
 from lmnet.fitting.relevance import relevance
 from lmnet.fitting.size import History, Sizes
-from lmnet.fitting.threads import serial_blas
+from lmnet.fitting.threads import serial_blas, threads
 from lmnet.model.arrays import require
 from lmnet.model.bases import Basis, Polynomial, UserBasis
 from lmnet.model.features import Features, Signals
@@ -31,6 +32,7 @@ from lmnet.regressors.assessment import assess
 from lmnet.regressors.fitted import FittedNetwork
 from lmnet.regressors.measurements import Measurements, paired
 from lmnet.regressors.options import OPTIONS, Allowed, CommonOptions, check_options
+from lmnet.regressors.partitioned import draw_sample, is_collection
 from lmnet.regressors.record import (
     Assessment,
     Record,
@@ -73,6 +75,7 @@ class NetworkRegressor(
         Parameters
         ----------
         X : array or data frame of shape (rows, inputs)
+            It may be Dask's, and so may y and the weights.
         y : array, series or data frame of shape (rows,) or (rows, outputs)
         sample_weight : array of shape (rows,), optional
             Frequencies: a weight of 2 is the same as the row given twice.
@@ -84,6 +87,11 @@ class NetworkRegressor(
             y is not None,
             f"{type(self).__name__} requires y to be passed, but the target y is None",
         )
+        sample = None
+        if is_collection(X) or is_collection(y):
+            require(not self._continues(), "warm_start does not take Dask collections")
+            sample = draw_sample(X, y, sample_weight, self._rng())
+            X, y, sample_weight = sample[:3]
         if self._continues():
             given, inputs, outputs = (
                 self._like_training(X, y, sample_weight),
@@ -94,14 +102,16 @@ class NetworkRegressor(
             given = Measurements.of(
                 tables.read_inputs(X), tables.read_targets(y), sample_weight, self.random_state
             )
+            given = dataclasses.replace(given, positions=sample.positions if sample else None)
             inputs, outputs = given.signals()
-        problem = Problem(
-            given.rows,
-            self._features(inputs, outputs, given.rows),
-            outputs,
-            given.validation(X_val, y_val),
-        )
-        with serial_blas(), Progress(self.title, self.verbose, self.time_limit) as progress:
+        with threads(self.n_jobs), Progress(self.title, self.verbose, self.time_limit) as progress:
+            problem = Problem(
+                given.rows,
+                self._features(inputs, outputs, given.rows),
+                outputs,
+                given.validation(X_val, y_val),
+                remote=sample.remote if sample else None,
+            )
             fit, history = self._fit(problem, progress)
             wanted = getattr(self, "n_models", None)
             if wanted and history.chosen < wanted and not progress.halted():
@@ -165,6 +175,8 @@ class NetworkRegressor(
         This model stays as it is, but its summary and its file then carry the result.
         """
         self._require_fitted()
+        if is_collection(X):
+            X, y, sample_weight = draw_sample(X, y, sample_weight, self._rng())[:3]
         rows = self._like_training(X, y, sample_weight).rows
         assessment = assess(
             self, rows, self.network_.inputs.names if self.record_.is_named else None
@@ -257,7 +269,8 @@ class NetworkRegressor(
         if self.basis is not None:
             basis: Basis = UserBasis.of(self.basis, rows.X[:, consequent], rows.weights)
         else:
-            consequent = informative(consequent, rows, inputs, outputs)
+            is_same = np.array_equal(premise, consequent) and not self._continues()
+            consequent = kept if is_same else informative(consequent, rows, inputs, outputs)
             basis = Polynomial(len(consequent), int(self.degree))
         return Features(inputs, kept if len(kept) else premise[:1], consequent, basis)
 

@@ -28,7 +28,7 @@ class ClusterRegressor(NetworkRegressor):
         The first two give axis-oblique Gaussians, of equal and of free volume. The last gives
         round ones, as wide as the distances to their neighbours suggest.
     n_models, max_models, degree, basis, premise, consequent, estimation, ridge, smoothness
-        As in `HilomotRegressor`, and so are `random_state` and `verbose`.
+        As in `HilomotRegressor`, and so are `random_state`, `n_jobs` and `verbose`.
     """
 
     title = "Cluster network"

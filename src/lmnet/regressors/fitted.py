@@ -1,5 +1,7 @@
 """Using a fitted network: what every regressor offers once it has one."""
 
+import copy
+from functools import partial
 from typing import Any, ClassVar, Literal, Self, overload
 
 import numpy as np
@@ -8,16 +10,20 @@ from msgspec.structs import astuple
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
+from lmnet.fitting.threads import blocks, in_order, threads
 from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.member import Partition
 from lmnet.model.network import Network
 from lmnet.regressors import tables
 from lmnet.regressors.options import check_options
+from lmnet.regressors.partitioned import is_collection, lazily
 from lmnet.regressors.reactivation import find_reactivation
 from lmnet.regressors.record import Record, Suspect
 from lmnet.regressors.rules import rule_table
 from lmnet.regressors.summary import Text, notebook_view, summarise
 from lmnet.regressors.tables import Table
+
+_THREAD_ROWS = 16_000
 
 
 class FittedNetwork:
@@ -41,6 +47,7 @@ class FittedNetwork:
 
     title: ClassVar[str]
     _advice: ClassVar[str] = "use HilomotRegressor"  # for local models that can be read
+    n_jobs: int | None
     network_: Network
     record_: Record
     _partitions: dict[int, Partition]
@@ -55,35 +62,32 @@ class FittedNetwork:
 
         With `return_std`, also the standard deviation of a new measurement, noise included.
         """
-        values = self._inputs(X)
-        mean = self._shaped(self.network_.predict(values))
-        return (mean, self._shaped(self.network_.std(values))) if return_std else mean
+        mean = self._shaped(self._answer("predict", X))
+        return (mean, self._shaped(self._answer("std", X))) if return_std else mean
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[Floats, Floats]:
         """The lower and upper ends between which a new measurement falls with chance `level`."""
         check_options({"level": level})
-        values = self._inputs(X)
-        mean = self.network_.predict(values)
-        reach = self.network_.std(values) * self.network_.band.multiples(level)
+        mean, reach = (
+            self._answer("predict", X),
+            self._answer("std", X) * self.network_.band.multiples(level),
+        )
         return self._shaped(mean - reach), self._shaped(mean + reach)
 
     def in_domain(self, X: ArrayLike) -> Flags:
         """For each row, whether there was training data there. Holes count, as well as edges."""
-        values = self._inputs(X)
-        return self.network_.in_domain(values)
+        return self._answer("in_domain", X)
 
     def validity(self, X: ArrayLike) -> Floats:
         """Each local model's share of each row, (rows, `n_models_`). Rows sum to one."""
-        values = self._inputs(X)
-        return self.network_.validity(values)
+        return self._answer("validity", X)
 
     def gradient(self, X: ArrayLike) -> Floats:
         """The true slopes, with the validities' derivatives included.
 
         The shape is (rows, inputs), or (rows, outputs, inputs) if y had two dimensions.
         """
-        values = self._inputs(X)
-        return self._shaped(self.network_.gradient(values))
+        return self._shaped(self._answer("gradient", X))
 
     def rules(self) -> pd.DataFrame:
         """One row for each local model, in the user's names and units. It prints as IF-THEN."""
@@ -136,6 +140,29 @@ class FittedNetwork:
     def _require_fitted(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def _answer(self, method: str, X: Any) -> Any:
+        """A method of the network: on threads for many rows, and lazily for a Dask collection."""
+        if type(X) is not np.ndarray and is_collection(X):
+            self._require_fitted()
+            alone, example = (
+                copy.copy(self),
+                getattr(self.network_, method)(self.network_.landmarks[:1]),
+            )
+            alone.n_jobs = 1
+            return lazily(partial(alone._answer, method), X, example)
+        values = self._inputs(X)
+        function = getattr(self.network_, method)
+        if len(values) < 2 * _THREAD_ROWS:
+            return function(values)
+        example, spans = function(values[:1]), blocks(len(values), _THREAD_ROWS)
+        result = np.empty((len(values), *example.shape[1:]), example.dtype)
+        with threads(self.n_jobs):
+            for rows, part in zip(
+                spans, in_order(lambda rows: function(values[rows]), spans), strict=True
+            ):
+                result[rows] = part
+        return result
 
     def _inputs(self, X: Any) -> Floats:
         """Checked inputs for a fitted model. A plain float array takes the short way."""

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from lmnet.fitting.calibration import Fit
-from lmnet.fitting.data import Problem, Rows
+from lmnet.fitting.data import Data, Problem, Rows
 from lmnet.fitting.estimation import Estimation, Estimator, extremes, widened
 from lmnet.fitting.fractal import (
     LACKS_DATA,
@@ -59,7 +59,7 @@ class FractalRegressor(NetworkRegressor):
     hard_limits : bool
         Clip each local model to the range of the training targets in its unit.
     estimation : "global", "local" or "hybrid"
-    n_models, max_models, degree, basis, premise, consequent, ridge, random_state, verbose
+    n_models, max_models, degree, basis, premise, consequent, ridge, random_state, n_jobs, verbose
         As in `HilomotRegressor`. An exact `n_models` overrides the tolerance.
 
     Attributes
@@ -168,10 +168,18 @@ def _with_test_rows(problem: Problem) -> Problem:
 def _with_worst_errors(member: Member, problem: Problem) -> Member:
     """A unit without rows gets the worst errors of the whole network."""
     worst: Floats = np.zeros((2, *member.coefficients.shape[:2]))
-    for rows in filter(None, (problem.rows, problem.validation)):
-        for _, data in dataclasses.replace(problem, rows=rows).parts(member.partition.n_active):
-            residual = data.y - member.respond(member.partition.validity(data.z), data.terms)
-            worst = widened(worst, extremes(member.partition, data.z, residual))
+
+    def errors(_: Rows, data: Data) -> Floats:
+        residual = data.y - member.respond(member.partition.validity(data.z), data.terms)
+        return extremes(member.partition, data.z, residual)
+
+    tests = (
+        [dataclasses.replace(problem, rows=problem.validation, remote=None)]
+        if problem.validation
+        else []
+    )
+    for own in (problem, *tests):
+        worst = widened(worst, own.total(errors, member.partition.n_active, widened))
     worst[:, member.mass == 0] = np.array([worst[0].min(axis=0), worst[1].max(axis=0)])[:, None]
     return replace(member, worst=worst)
 

@@ -17,7 +17,7 @@ from lmnet.fitting.growth import BestOfWorst, Growing, Step, grow
 from lmnet.fitting.least_squares import LeastSquares
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import AICC, History, choose_size
-from lmnet.fitting.threads import serial_blas
+from lmnet.fitting.threads import threads
 from lmnet.model.arrays import Floats, require
 from lmnet.model.gates import GateTree
 from lmnet.model.gaussians import Gaussians
@@ -73,7 +73,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         )
         stopped = f"size {n_models} was taken from the history"
         history = History(self._past(), self._partitions, n_models, stopped)
-        with serial_blas():
+        with threads(self.n_jobs):
             fit = self._estimated(history, problem)
             return copy.copy(self).set_params(n_models=n_models)._finish(fit, given, history)
 
@@ -105,7 +105,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         start = member.partition.collapsed(member.partition.tree.common_ancestor(listed))
         within = int(start.tree.leaves[first])
         total = n_models and start.n_models - 1 + n_models
-        with serial_blas(), Progress(self.title, self.verbose) as progress:
+        with threads(self.n_jobs), Progress(self.title, self.verbose) as progress:
             history = self._search(problem, start, within, total, progress)
             shift = history.chosen - self.n_models_
             kept = {i: member.coefficients[i] for i in range(first)}

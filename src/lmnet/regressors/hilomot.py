@@ -46,6 +46,9 @@ class HilomotRegressor(GrownRegressor[GateTree]):
         If True, `fit` grows on from the fitted partition.
     random_state : int, RandomState or None
         Draws the sample on which a large leaf's split is searched.
+    n_jobs : int or None
+        Threads for passes over many rows, and for a committee; -1 is all cores. The result does not
+        depend on it.
     verbose : bool
         Show progress on standard error.
     """

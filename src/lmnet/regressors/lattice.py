@@ -27,7 +27,7 @@ class LatticeRegressor(NetworkRegressor):
         Units along each premise input. By default AICc or validation rows choose it.
     layout : "grid" or "offset"
         The offset layout shifts alternate rows by half a spacing.
-    degree, basis, premise, consequent, estimation, ridge, random_state, verbose
+    degree, basis, premise, consequent, estimation, ridge, random_state, n_jobs, verbose
         As in `HilomotRegressor`.
     """
 

@@ -9,6 +9,8 @@ from lmnet.fitting.data import Problem
 from lmnet.fitting.outliers import rescaled, without_wild_inputs
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.refinement.committee import Recipe
+from lmnet.fitting.refinement.devices import device_named
+from lmnet.fitting.refinement.refined_tree import Aims
 from lmnet.fitting.size import History
 from lmnet.fitting.threads import thread_count
 from lmnet.fitting.warps import choose_warp
@@ -38,9 +40,9 @@ class LMNRegressor(NetworkRegressor):
         Give little weight to isolated gross errors.
     warp : bool
         Let a skewed input enter through a log-like function, where that fits better.
-    n_jobs : int or None
-        Threads for a committee; -1 is all cores. The result does not depend on it.
-    degree, basis, premise, consequent, random_state, verbose
+    device : "cpu" or "cuda"
+        Where to refine. A GPU needs PyTorch or CuPy. The fitted model does not need it.
+    degree, basis, premise, consequent, random_state, n_jobs, verbose
         As in `HilomotRegressor`.
     """
 
@@ -56,7 +58,7 @@ class LMNRegressor(NetworkRegressor):
     time_limit: float | None = None
     robust: bool = True
     warp: bool = True
-    n_jobs: int | None = -1
+    device: str = "cpu"
 
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
         if self.robust:
@@ -69,5 +71,9 @@ class LMNRegressor(NetworkRegressor):
         if self.robust:
             problem = without_wild_inputs(problem)
         seeds = self._rng().integers(2**31, size=self.n_members).tolist()
-        recipe = Recipe(self.n_models, self.max_models, float(self.locality), bool(self.robust))
+        recipe = Recipe(
+            self.n_models,
+            self.max_models,
+            Aims(float(self.locality), bool(self.robust), device_named(self.device)),
+        )
         return recipe.fit(problem, seeds, thread_count(self.n_jobs), progress)

@@ -22,6 +22,7 @@ class Measurements:
     y: Table
     rows: Rows  # distinct and shuffled
     places: Ints  # of each given row among them, or -1 if its weight is zero
+    positions: Ints | None = None  # of each given row among all, if these are a sample
 
     @classmethod
     def of(cls, x: Table, y: Table, sample_weight: Any, random_state: Any) -> "Measurements":
@@ -34,6 +35,8 @@ class Measurements:
     @property
     def labels(self) -> "pd.Index[Any]":
         """What the user calls each given row."""
+        if self.positions is not None:
+            return pd.Index(self.positions)
         return pd.RangeIndex(len(self.places)) if self.x.labels is None else self.x.labels
 
     def signals(self) -> tuple[Signals, Signals]:

@@ -1,6 +1,7 @@
 """What each option may be. One word means one thing in every class, so there is one table."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -22,6 +23,7 @@ class CommonOptions:
     premise: Columns = None
     consequent: Columns = None
     random_state: Any = 0
+    n_jobs: int | None = -1
     verbose: bool = False
 
 
@@ -98,6 +100,10 @@ OPTIONS = {
     "resolution": whole(1, 10**9).or_none(),
     "layout": one_of("grid", "offset"),
     "clustering": one_of("gustafson-kessel", "gath-geva", "k-means"),
+    "device": Allowed(
+        "'cpu' or 'cuda'",
+        lambda value: bool(re.fullmatch(r"cpu|cuda(:\d+)?", str(value))) and isinstance(value, str),
+    ),
     "robust": FLAG,
     "warp": FLAG,
     "oblique": FLAG,

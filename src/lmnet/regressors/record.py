@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct
 
-from lmnet.fitting.data import Rows
+from lmnet.fitting.data import Rows, extent
 from lmnet.fitting.suspects import Suspects
 from lmnet.model.arrays import Ints
 from lmnet.regressors.measurements import Measurements
@@ -66,10 +66,7 @@ def sketch_of(rows: Rows) -> list[int]:
 
 
 def ranges_of(*tables: Any) -> list[list[float]]:
-    return [
-        np.min([np.min(X, axis=0) for X in tables], axis=0).tolist(),
-        np.max([np.max(X, axis=0) for X in tables], axis=0).tolist(),
-    ]
+    return extent(np.vstack([extent(np.asarray(X)) for X in tables])).tolist()
 
 
 def history_columns(table: list[dict[str, float]]) -> dict[str, list[float | None]]:
@@ -96,7 +93,10 @@ def listed(suspects: Suspects, given: Measurements) -> list[Suspect]:
         for row in candidates[given.places[candidates] == place].tolist():
             label = given.labels[row]
             name = int(label) if isinstance(label, Integral) else str(label)
+            position = row if given.positions is None else int(given.positions[row])
             result.append(
-                Suspect(row, name, names[column], float(measured), float(expected), float(score))
+                Suspect(
+                    position, name, names[column], float(measured), float(expected), float(score)
+                )
             )
     return result[:_MAX_SUSPECTS]

@@ -1,8 +1,9 @@
 """Refined networks, alone or averaged."""
 
+import dataclasses
 import math
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +15,15 @@ from lmnet.fitting.estimation import member_of
 from lmnet.fitting.growth import BestShare, grow
 from lmnet.fitting.online import blank_correction
 from lmnet.fitting.progress import Progress
+from lmnet.fitting.refinement.devices import HOST
 from lmnet.fitting.refinement.evidence import Estimate
-from lmnet.fitting.refinement.refined_tree import RefinedStep, RefinedTree
+from lmnet.fitting.refinement.refined_tree import Aims, RefinedStep, RefinedTree
 from lmnet.fitting.refinement.stalls import roughness
 from lmnet.fitting.refinement.static import residual_of
 from lmnet.fitting.refinement.stretch import Stretch
 from lmnet.fitting.size import History, Judge, Sizes, choose_size
 from lmnet.fitting.smoothness import Adjustment
+from lmnet.fitting.threads import spread
 from lmnet.model.arrays import Floats, require
 from lmnet.model.gates import GateTree
 from lmnet.model.limits import MAX_JOINT_PARAMETERS
@@ -31,7 +34,8 @@ from lmnet.model.network import BareNetwork
 # many local models: past that, time grows much faster than accuracy.
 _PARAMETERS = 1400
 _MODELS = 100
-_GROWTH_ROWS = 50_000  # the final refinement uses all rows
+_GROWTH_ROWS = 50_000
+_POLISH_ROWS = 200_000  # more rows get a few last steps, a chunk at a time
 _GROWTH = 0.4  # the share of leaves that split in a round
 # At this locality, gates are sharpened to an activation of one half; at 0.3 that makes 0.95.
 _HALF_LOCAL = 0.015
@@ -40,6 +44,9 @@ _LUCK = 3.0  # rows' worth of squared error, and half a row for each term
 _JUDGE = Judge("score", "the estimated error on new rows", patience=3, share=0.7, margin=0.002)
 _BOLD_PATIENCE = 30  # local models, in a second attempt after a stall
 _WILD = 1.5  # a member whose estimated RMSE exceeds the median's by this factor counts less
+
+
+Grown = tuple[RefinedStep, History, Stretch, np.random.Generator]
 
 
 class Candidate(NamedTuple):
@@ -52,32 +59,20 @@ class Candidate(NamedTuple):
 class Recipe:
     n_models: int | None
     max_models: int | None
-    locality: float
-    robust: bool
+    aims: Aims
 
     def fit(
         self, problem: Problem, seeds: list[int], n_jobs: int, progress: Progress
     ) -> tuple[Fit, History]:
         """One network for each seed. The history is that of the first."""
-        workers = min(n_jobs, len(seeds))
-        rounds = math.ceil(len(seeds) / workers)
-
-        def fit_one(number: int) -> Candidate | None:
-            if number and progress.halted():
-                return None
-            own = (
-                progress.part(f"member {number + 1} of {len(seeds)}", rounds - number // workers)
-                if len(seeds) > 1
-                else progress
+        sample = dataclasses.replace(problem, remote=None)
+        with progress.halting_on_error():
+            grown = spread(
+                partial(self._turn, sample, seeds, min(n_jobs, len(seeds)), progress),
+                range(len(seeds)),
+                n_jobs,
             )
-            return self._candidate(problem, np.random.default_rng(seeds[number]), own)
-
-        if workers == 1:
-            found = [fit_one(number) for number in range(len(seeds))]
-        else:
-            with ThreadPoolExecutor(workers) as pool, progress.halting_on_error():
-                found = list(pool.map(fit_one, range(len(seeds))))
-        candidates = [candidate for candidate in found if candidate]
+        candidates = [self._finished(problem, *own, progress) for own in grown if own]
         weights = _weights(np.array([candidate.step.score for candidate in candidates]))
         members = tuple(
             replace(c.member, weight=float(w)) for c, w in zip(candidates, weights, strict=True)
@@ -91,6 +86,10 @@ class Recipe:
             leverage,
         ), history
 
+    def _held_rows(self, problem: Problem) -> int:
+        """A GPU has room for all."""
+        return _POLISH_ROWS if self.aims.device is HOST else len(problem.rows.X)
+
     def _sizes(self, problem: Problem) -> Sizes:
         per_model = problem.features.basis.n_terms + 1 + len(problem.features.premise)
         affordable = MAX_JOINT_PARAMETERS // (per_model * math.sqrt(len(problem.outputs)))
@@ -101,9 +100,18 @@ class Recipe:
         usual = min(max(_PARAMETERS // per_model, 3), _MODELS)
         return Sizes(self.n_models, max(int(min(self.max_models or usual, affordable)), 1))
 
-    def _candidate(
-        self, problem: Problem, rng: np.random.Generator, progress: Progress
-    ) -> Candidate:
+    def _turn(
+        self, problem: Problem, seeds: list[int], workers: int, progress: Progress, number: int
+    ) -> Grown | None:
+        """One member, in its share of the time."""
+        if number and progress.halted():
+            return None
+        if len(seeds) > 1:
+            turns = math.ceil(len(seeds) / workers) - number // workers
+            progress = progress.part(f"member {number + 1} of {len(seeds)}", turns)
+        return self._grown(problem, np.random.default_rng(seeds[number]), progress)
+
+    def _grown(self, problem: Problem, rng: np.random.Generator, progress: Progress) -> Grown:
         sizes, data = self._sizes(problem), _rounded(problem, _GROWTH_ROWS)
         stretch = Stretch.of(data, getattr(problem.features.basis, "degree", 0) == 1)
         data = stretch.apply(data)
@@ -112,10 +120,10 @@ class Recipe:
         judge = _JUDGE._replace(
             margin=_JUDGE.margin + (_LUCK + data.n_terms / 2) / data.weights.sum()
         )
-        min_rows = 0.0 if sizes.exact else data.n_terms if self.locality else 1.0
+        min_rows = 0.0 if sizes.exact else data.n_terms if self.aims.locality else 1.0
 
         def grown(judge: Judge, rough: Floats | float) -> tuple[History, RefinedStep]:
-            tree = RefinedTree(data, start, self.locality, self.robust, rng, progress.halted, rough)
+            tree = RefinedTree(data, start, self.aims, rng, progress.halted, rough)
             steps = grow(tree, BestShare(tree, _GROWTH, sizes.limit, min_rows))
             return choose_size(map(stretch.undo, steps), problem, sizes, judge, progress)
 
@@ -126,17 +134,38 @@ class Recipe:
             if second[1].score < best.score - judge.margin:
                 history, best = second
         is_sampled = len(data) < len(problem.rows.X)
-        data = stretch.apply(_rounded(problem, len(problem.rows.X))) if is_sampled else data
-        tree = RefinedTree(data, best.estimate, self.locality, self.robust, rng, progress.halted)
+        data = stretch.apply(_rounded(problem, self._held_rows(problem))) if is_sampled else data
+        tree = RefinedTree(data, best.estimate, self.aims, rng, progress.halted)
         if not progress.halted():
             polished = stretch.undo(tree.polished())
             best = polished if is_sampled or polished.score < best.score else best
-        if self.locality and isinstance(best.partition, GateTree):
+        return best, history, stretch, rng
+
+    def _finished(
+        self,
+        problem: Problem,
+        best: RefinedStep,
+        history: History,
+        stretch: Stretch,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Candidate:
+        """The steps that need all rows, wherever they are."""
+        has_more = problem.remote or len(problem.rows.X) > self._held_rows(problem)
+        if has_more or self.aims.locality:
+            data = stretch.apply(_rounded(problem, self._held_rows(problem)))
+            tree = RefinedTree(data, best.estimate, self.aims, rng, progress.halted)
+        if self.aims.locality and isinstance(best.partition, GateTree):
             # A gate between two models that agree costs nothing, however soft it is.
-            adjustment = Adjustment(self.locality / (self.locality + _HALF_LOCAL), "softest")
-            tree.estimate = best.estimate
+            adjustment = Adjustment(
+                self.aims.locality / (self.aims.locality + _HALF_LOCAL), "softest"
+            )
             sharpened = adjustment.settle(best.partition, problem, 0, _SHARPENINGS)
             best = stretch.undo(tree.with_gates(stretch.gates(sharpened)))
+        if has_more and not progress.halted():
+            best = stretch.undo(
+                tree.on_all_rows(problem, stretch, holds_gates=bool(self.aims.locality))
+            )
         return Candidate(member_of(best.partition, best.coefficients, problem), best, history)
 
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from lmnet.fitting.data import Data
+from lmnet.fitting.data import Data, Problem, Rows
 from lmnet.fitting.growth import Proposal, Step
-from lmnet.fitting.outliers import OutlierScreen
+from lmnet.fitting.outliers import OutlierScreen, trust_within
 from lmnet.fitting.refinement.curvature import Curvature
+from lmnet.fitting.refinement.devices import Host
 from lmnet.fitting.refinement.evidence import LEAST_NOISE, Estimate, inflation, realistic
 from lmnet.fitting.refinement.probes import Probes
 from lmnet.fitting.refinement.refiner import Refiner
 from lmnet.fitting.refinement.sprouts import Sprout, best_sprout
 from lmnet.fitting.refinement.static import StaticMisfit, residual_of
+from lmnet.fitting.refinement.stretch import Stretch
 from lmnet.model.arrays import Floats
 from lmnet.model.gates import GateTree
 
@@ -27,6 +30,7 @@ _CURVATURE_ROWS_PER_PARAMETER = 4
 _LEAST_CURVATURE_ROWS = 3000
 _LEVERAGE_ROWS = 3000
 _FEW_ROWS = 100
+_REMOTE_FOLLOW_UPS = 8
 _BOLDNESS = 0.003  # the share of the roughness that counts as noise, until the fit gets down to it
 
 
@@ -36,26 +40,28 @@ class RefinedStep(Step):
     leverage: Floats  # (outputs, the first rows)
 
 
-class RefinedTree:
-    """`locality` weighs the local models' own errors; `robust` screens for gross errors.
+class Aims(NamedTuple):
+    locality: float  # the weight of the local models' own errors
+    robust: bool  # screen for gross errors
+    device: Host
 
-    While an output's error is above its `roughness`, its noise is taken to be far less.
-    """
+
+class RefinedTree:
+    """While an output's error is above its `roughness`, its noise is taken to be far less."""
 
     def __init__(
         self,
         data: Data,
         start: Estimate,
-        locality: float,
-        robust: bool,
+        aims: Aims,
         rng: np.random.Generator,
         halted: Callable[[], object],
         roughness: Floats | float = np.inf,
     ) -> None:
         self.roughness = roughness
-        self.data, self.estimate, self.locality = data, start, locality
+        self.data, self.estimate, self.aims = data, start, aims
         self.rng, self.halted = rng, halted
-        self.screen = OutlierScreen(data) if robust else None
+        self.screen = OutlierScreen(data) if aims.robust else None
         self.probes = Probes(data, self._importance, rng)
         self.lottery = rng.random(len(data))  # decides which rows the curvature is formed on
         self.n_rows = data.weights.sum()
@@ -95,7 +101,7 @@ class RefinedTree:
             return layout.pack(models, np.vstack([old_gates, gates]))
 
         # Overlapping leaves have explained the same residual, so their contrasts shrink together.
-        change = self.residual - residual_of(layout, grown(1.0), self.data)
+        change = self.residual - residual_of(layout, grown(1.0), self.data, self.aims.device)
         pull = self._weights() * change
         share = np.vdot(pull, self.residual) / (np.vdot(pull, change) + 1e-300)
         # Among few rows the prior would explain any bend away as noise, so a split gets a start.
@@ -123,6 +129,32 @@ class RefinedTree:
         self._improve(self._curvature().holding(partition.gates.size))
         return self._judged()
 
+    def on_all_rows(self, problem: Problem, stretch: Stretch, holds_gates: bool) -> RefinedStep:
+        """A few steps on all of a problem's rows, of which the tree's own are a sample.
+
+        Each gradient is a pass over them all. The curvature is the sample's, scaled up.
+        """
+        start, cost = self.estimate, problem.weight * self.data.n_outputs / 2
+        # An error is gross if it is well above any that the sample's screen has let pass.
+        limits = 1.5 * (np.abs(self.residual) * (self.trust == 1)).max(axis=1, keepdims=True) + 1e-3
+        on_chunk = partial(
+            _chunk_misfit, start, self.aims.locality, limits if self.aims.robust else None, stretch
+        )
+
+        def misfit(parameters: Floats) -> tuple[float, Floats]:
+            return problem.total(partial(on_chunk, parameters), self.data.n_terms)
+
+        refiner = Refiner(
+            misfit, start.prior.precision, _STEP_TOLERANCE * cost, self.halted, _REMOTE_FOLLOW_UPS
+        )
+        curvature = self._curvature().scaled(problem.weight / self.n_rows)
+        curvature = curvature.holding(start.layout.gate_anchors.size * holds_gates)
+        self.estimate = replace(
+            start, parameters=refiner.improve(start.parameters, curvature, start.damping).parameters
+        )
+        self._measure()
+        return self._judged()
+
     def _refine(self, max_cycles: int) -> None:
         is_root = self.estimate.layout.tree.n_leaves == 1
         for cycle in range(1, max_cycles + 1):
@@ -137,9 +169,7 @@ class RefinedTree:
     def _improve(self, curvature: Curvature) -> float:
         """One step of the refiner. Gives the share by which the cost fell."""
         old, cost = self.estimate, self.n_rows * self.data.n_outputs / 2
-        misfit = StaticMisfit(
-            old.layout, *self.probes.joined(self.data, self._weights()), self.locality
-        )
+        misfit = self._misfit(*self.probes.joined(self.data, self._weights()))
         refiner = Refiner(misfit, old.prior.precision, _STEP_TOLERANCE * cost, self.halted)
         parameters, gain, damping = refiner.improve(old.parameters, curvature, old.damping)
         self.estimate = replace(old, parameters=parameters, damping=min(damping, 1e8))
@@ -167,13 +197,11 @@ class RefinedTree:
         estimate, first = self.estimate, np.arange(min(len(self.data), _LEVERAGE_ROWS))
         # The probes carry what earlier networks learned from each row, so they are left out here.
         posterior = (
-            StaticMisfit(estimate.layout, *self._curvature_rows(len(first)), self.locality)
+            self._misfit(*self._curvature_rows(len(first)))
             .curvature(estimate.parameters, estimate.noise.min())
             .factor(estimate.prior.precision)
         )
-        head = StaticMisfit(
-            estimate.layout, self.data.take(first), self._weights()[:, first], self.locality
-        )
+        head = self._misfit(self.data.take(first), self._weights()[:, first])
         leverage = realistic(head.leverage(estimate.parameters, posterior, estimate.noise.min()))
         mse, squares = self._mse(), (self.trust * self.residual**2)[:, first]
         self.expected = np.maximum(
@@ -188,8 +216,15 @@ class RefinedTree:
             leverage,
         )
 
+    def _misfit(self, data: Data, weights: Floats) -> StaticMisfit:
+        return StaticMisfit(
+            self.estimate.layout, data, weights, self.aims.locality, self.aims.device
+        )
+
     def _measure(self) -> None:
-        self.residual = residual_of(self.estimate.layout, self.estimate.parameters, self.data)
+        self.residual = residual_of(
+            self.estimate.layout, self.estimate.parameters, self.data, self.aims.device
+        )
 
     def _screen(self) -> None:
         self.trust = (
@@ -204,9 +239,7 @@ class RefinedTree:
 
     def _curvature(self) -> Curvature:
         estimate = self.estimate
-        misfit = StaticMisfit(
-            estimate.layout, *self.probes.joined(*self._curvature_rows()), self.locality
-        )
+        misfit = self._misfit(*self.probes.joined(*self._curvature_rows()))
         return misfit.curvature(estimate.parameters, estimate.noise.min())
 
     def _curvature_rows(self, certain: int = 0) -> tuple[Data, Floats]:
@@ -230,3 +263,20 @@ class RefinedTree:
             np.einsum("tn,tn->n", points, np.linalg.solve(gram, points)) ** 1.5 * self.data.weights
         )
         return reach / reach.sum()
+
+
+def _chunk_misfit(
+    start: Estimate,
+    locality: float,
+    limits: Floats | None,
+    stretch: Stretch,
+    parameters: Floats,
+    _: Rows,
+    data: Data,
+) -> tuple[float, Floats]:
+    """Gross errors are judged by the first parameters, so that the cost stays one function."""
+    data = stretch.apply(data)
+    weights = data.weights / start.noise[:, None]
+    if limits is not None:
+        weights *= trust_within(limits, np.abs(residual_of(start.layout, start.parameters, data)))
+    return StaticMisfit(start.layout, data, weights, locality)(parameters)

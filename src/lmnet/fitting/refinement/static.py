@@ -1,7 +1,12 @@
-"""The error of a static network, with its gradient and curvature, summed over chunks of rows."""
+"""The error of a static network, with its gradient and curvature, summed over chunks of rows.
 
-from collections.abc import Iterator
+The work on a chunk keeps to the array API standard, so the same lines run on a GPU.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -10,13 +15,26 @@ from lmnet.fitting.data import Data
 from lmnet.fitting.least_squares import moments
 from lmnet.fitting.refinement.contrasts import Contrasts, anchored
 from lmnet.fitting.refinement.curvature import Curvature, Factor
-from lmnet.model.arrays import Floats, chunks
-from lmnet.model.blending import blend
+from lmnet.fitting.refinement.devices import HOST, Host
+from lmnet.fitting.threads import added, blocks, in_order, total
+from lmnet.model.arrays import Floats
 
 _JACOBIAN_ROWS = 1024  # enough for matrix products to run at full speed
 # JᵀJ only steers the steps, so float32 will do while the noise is above this share of the variance.
 _SINGLE_PRECISION_NOISE = 1e-3
 _VANISHING = 1e-9  # smaller factors become zero, before float32 products turn subnormal
+
+
+class _Chunk(NamedTuple):
+    terms: Any
+    z: Any  # under a row of ones
+    y: Any
+    weights: Any
+
+
+class _Network(NamedTuple):
+    walker: Any
+    coefficients: list[Any]  # (models, terms) for each output
 
 
 @dataclass(frozen=True)
@@ -27,79 +45,167 @@ class StaticMisfit:
     data: Data
     weights: Floats
     locality: float
+    device: Host = HOST
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
         """The cost and its gradient."""
-        partition, coefficients = self.layout.network(parameters)
-        cost = 0.0
-        by_leaves = np.zeros((self.data.n_outputs, partition.n_models, self.data.n_terms))
-        by_gates = np.zeros(partition.gates.shape)
-        for rows in chunks(len(self.data), partition.n_models + self.data.n_terms):
-            terms, z = self.data.terms[:, rows], self.data.affine_z[:, rows]
-            validity, psi = partition.flow(z[1:])
-            for o, (y, w) in enumerate(
-                zip(self.data.y[:, rows], self.weights[:, rows], strict=True)
-            ):
-                local = coefficients[:, o] @ terms
-                if self.locality:
-                    misses = local - y
-                    pulls = misses * validity
-                    misses *= pulls
-                    cost += self.locality * misses.sum(axis=0) @ w / 2
-                    by_leaves[o] += pulls @ (terms * (self.locality * w)).T
-                    by_gates += partition.by_argument(misses, psi) @ (z * (self.locality / 2 * w)).T
-                local *= validity
-                miss = local.sum(axis=0) - y
-                pull = w * miss
-                cost += pull @ miss / 2
-                by_leaves[o] += validity @ (terms * pull).T
-                by_gates += partition.by_argument(local, psi) @ (z * pull).T
-        return cost, self.layout.pull_back(by_leaves, by_gates)
+        slopes, get = partial(self._slopes, self._network(parameters)), self.device.get
+        cost, by_leaves, by_gates = total(
+            lambda block: reduce(added, map(slopes, block)), self._blocks
+        )
+        return float(cost), self.layout.pull_back(get(by_leaves), get(by_gates))
+
+    def residual(self, parameters: Floats) -> Floats:
+        """(outputs, rows)."""
+        (walker, coefficients), xp = self._network(parameters), self.device.xp
+
+        def left(chunk: _Chunk) -> Floats:
+            validity, _ = walker.flow(chunk.z[1:, :])
+            blends = [xp.sum((own.T @ validity) * chunk.terms, axis=0) for own in coefficients]
+            return self.device.get(chunk.y - xp.stack(blends))
+
+        return np.hstack(
+            [
+                part
+                for parts in in_order(lambda block: list(map(left, block)), self._blocks)
+                for part in parts
+            ]
+        )
 
     def curvature(self, parameters: Floats, noise: float) -> Curvature:
         """JᵀJ. `noise` is the least noise variance of an output, and sets the precision needed."""
-        own, shared = self.layout.term_anchors.size, self.layout.gate_anchors.size
-        blocks = np.zeros((self.data.n_outputs, own, own))
-        couplings, corner = np.zeros((self.data.n_outputs, shared, own)), np.zeros((shared, shared))
-        dtype = _precision_for(noise)
-        for o, jacobian in self._jacobians(parameters, dtype):
-            product = jacobian @ jacobian.T
-            blocks[o] += product[:own, :own]
-            couplings[o] += product[own:, :own]
-            corner += product[own:, own:]
+        own, dtype, jacobians = (
+            self.layout.term_anchors.size,
+            _precision_for(noise),
+            self._jacobians(parameters, noise),
+        )
+
+        def products(rows: slice) -> tuple[Floats, Floats, Floats]:
+            arms, corner = [], np.zeros((self.layout.gate_anchors.size,) * 2)
+            for jacobian in jacobians(rows):
+                product = self.device.get(jacobian @ jacobian.T)
+                arms.append(product[:, :own])
+                corner += product[own:, own:]
+            return (
+                np.array([arm[:own] for arm in arms], float),
+                np.array([arm[own:] for arm in arms], float),
+                corner,
+            )
+
+        models, couplings, corner = total(products, self._spans())
         if self.locality:
-            self._add_locality(parameters, blocks, corner)
-        return Curvature(blocks, couplings, corner, 10 * float(np.finfo(dtype).eps))
+            self._add_locality(parameters, models, corner)
+        return Curvature(models, couplings, corner, 10 * float(np.finfo(dtype).eps))
 
     def leverage(self, parameters: Floats, posterior: Factor, noise: float) -> Floats:
         """(outputs, rows): how much of its own target each row's prediction holds."""
-        own = self.layout.term_anchors.size
-        parts: list[list[Floats]] = [[] for _ in self.weights]
-        for o, jacobian in self._jacobians(parameters, _precision_for(noise)):
-            parts[o].append(posterior.spread(o, jacobian[:own], jacobian[own:]))
+        own, jacobians = self.layout.term_anchors.size, self._jacobians(parameters, noise)
+        _ = posterior.inverse  # once, not on each thread
+
+        def spreads(rows: slice) -> Floats:
+            parts = map(self.device.get, jacobians(rows))
+            return np.array(
+                [posterior.spread(o, part[:own], part[own:]) for o, part in enumerate(parts)], float
+            )
+
         # A row's target enters the locality term too.
-        return (1 + self.locality) * np.array(
-            [np.concatenate(part) for part in parts], dtype=np.float64
+        return (1 + self.locality) * np.hstack(list(in_order(spreads, self._spans())))
+
+    @cached_property
+    def _whole(self) -> _Chunk:
+        data = self.data
+        return _Chunk(*map(self.device.put, (data.terms, data.affine_z, data.y, self.weights)))
+
+    @cached_property
+    def _blocks(self) -> list[list[_Chunk]]:
+        """The chunks, in a list for each thread. A GPU needs no threads."""
+        height, result = self.layout.tree.n_leaves + self.data.n_terms, []
+        for block in blocks(len(self.data)) if self.device is HOST else [slice(0, len(self.data))]:
+            rows = _Chunk(*(part[:, block] for part in self._whole))
+            spans = self.device.chunks(block.stop - block.start, height)
+            result.append([_Chunk(*(part[:, span] for part in rows)) for span in spans])
+        return result
+
+    def _spans(self) -> list[slice]:
+        """The rows of one Jacobian at a time."""
+        n_rows = len(self.data)
+        if self.device is not HOST:
+            return self.device.chunks(
+                n_rows, self.layout.term_anchors.size + self.layout.gate_anchors.size
+            )
+        count = -(-n_rows // _JACOBIAN_ROWS)
+        count += count % 2 * (count > 1)
+        return [slice(n_rows * k // count, n_rows * (k + 1) // count) for k in range(count)]
+
+    def _network(self, parameters: Floats) -> _Network:
+        partition, coefficients = self.layout.network(parameters)
+        return _Network(
+            self.device.walker(partition),
+            list(map(self.device.put, coefficients.transpose(1, 0, 2))),
         )
 
-    def _jacobians(self, parameters: Floats, dtype: type) -> Iterator[tuple[int, Floats]]:
-        """For each chunk and output, the weighted derivatives (own + shared parameters, rows)."""
-        layout = self.layout
-        partition, coefficients = layout.network(parameters)
-        own = layout.term_anchors.size
-        for start in range(0, len(self.data), _JACOBIAN_ROWS):
-            rows = slice(start, start + _JACOBIAN_ROWS)
-            terms, z = self.data.terms[:, rows], self.data.affine_z[:, rows]
-            validity, psi = partition.flow(z[1:])
-            by_contrast = layout.lineage @ validity
-            jacobian: Floats = np.empty((own + layout.gate_anchors.size, z.shape[1]), dtype)
-            for o, root in enumerate(np.sqrt(self.weights[:, rows])):
-                by_argument = partition.by_argument(validity * (coefficients[:, o] @ terms), psi)
-                _outer(by_contrast * root, terms, layout.term_anchors, jacobian[:own])
-                _outer(by_argument * root, z, layout.gate_anchors, jacobian[own:])
-                yield o, jacobian
+    def _slopes(self, network: _Network, chunk: _Chunk) -> tuple[Any, Any, Any]:
+        """A chunk's cost, and its gradient by the leaves (outputs, models, terms) and the gates."""
+        (walker, coefficients), (terms, z, _, _), xp = network, chunk, self.device.xp
+        validity, psi = walker.flow(z[1:, :])
+        cost, by_leaves, by_gates, inner = 0.0, [], 0.0, self.device.inner
+        for o, own in enumerate(coefficients):
+            y, w, local, by_leaf = chunk.y[o, :], chunk.weights[o, :], own @ terms, 0.0
+            if self.locality:
+                misses = local - y
+                pulls = misses * validity
+                misses *= pulls
+                cost += self.locality / 2 * (xp.sum(misses, axis=0) @ w)
+                by_leaf = inner(pulls, terms * (self.locality * w))
+                by_gates += inner(walker.by_argument(misses, psi), z * (self.locality / 2 * w))
+            local *= validity
+            miss = xp.sum(local, axis=0) - y
+            pull = w * miss
+            cost += pull @ miss / 2
+            by_leaves.append(by_leaf + inner(validity, terms * pull))
+            by_gates += inner(walker.by_argument(local, psi), z * pull)
+        return cost, xp.stack(by_leaves), by_gates
 
-    def _add_locality(self, parameters: Floats, blocks: Floats, corner: Floats) -> None:
+    def _jacobians(self, parameters: Floats, noise: float) -> Callable[[slice], Iterator[Any]]:
+        """For some rows, each output's weighted derivatives (own + shared parameters, rows)."""
+        (walker, coefficients), xp, layout, whole = (
+            self._network(parameters),
+            self.device.xp,
+            self.layout,
+            self._whole,
+        )
+        lineage, term_anchors, gate_anchors = map(
+            self.device.put, (layout.lineage, layout.term_anchors, layout.gate_anchors)
+        )
+        dtype = getattr(xp, _precision_for(noise))
+
+        def outer(factors: Any, columns: Any, anchors: Any) -> Any:
+            """`factors[k] * (columns[j] - anchors[k, j])` in each row; k, j flattened."""
+            table = xp.astype(columns, dtype) - xp.astype(anchors, dtype)[..., None]
+            table *= xp.astype(
+                xp.where(xp.abs(factors) > _VANISHING, factors, xp.zeros_like(factors)), dtype
+            )[:, None, :]
+            return xp.reshape(table, (table.shape[0] * table.shape[1], table.shape[2]))
+
+        def jacobians(rows: slice) -> Iterator[Any]:
+            terms, z, _, weights = (part[:, rows] for part in whole)
+            validity, psi = walker.flow(z[1:, :])
+            by_contrast = lineage @ validity
+            for o, own in enumerate(coefficients):
+                root, by_argument = (
+                    xp.sqrt(weights[o, :]),
+                    walker.by_argument(validity * (own @ terms), psi),
+                )
+                yield xp.concat(
+                    [
+                        outer(by_contrast * root, terms, term_anchors),
+                        outer(by_argument * root, z, gate_anchors),
+                    ]
+                )
+
+        return jacobians
+
+    def _add_locality(self, parameters: Floats, models: Floats, corner: Floats) -> None:
         """The residuals are `sqrt(Phi_i) (y - f_i)`. Products between two gates, or between a
         gate and a local model, are left out; the quasi-Newton steps make up for them."""
         layout, data = self.layout, self.data
@@ -113,7 +219,7 @@ class StaticMisfit:
                 np.tensordot(pairs, moments(data.terms, validity * w), 1), anchors[:, None]
             )
             block = anchored(block.mT, anchors[:, None, None])
-            blocks[o] += block.transpose(0, 3, 1, 2).reshape(blocks[o].shape)
+            models[o] += block.transpose(0, 3, 1, 2).reshape(models[o].shape)
             losses = validity * np.square(data.y[o] - coefficients[:, o] @ data.terms) * (w / 4)
             steering += ((sides > 0) @ losses) * np.square(1 - psi) + (
                 (sides < 0) @ losses
@@ -125,23 +231,10 @@ class StaticMisfit:
             )
 
 
-def residual_of(layout: Contrasts, parameters: Floats, data: Data) -> Floats:
+def residual_of(layout: Contrasts, parameters: Floats, data: Data, device: Host = HOST) -> Floats:
     """(outputs, rows)."""
-    partition, coefficients = layout.network(parameters)
-    result = data.y.copy()
-    for rows in chunks(len(data), partition.n_models):
-        result[:, rows] -= blend(
-            coefficients, partition.validity(data.z[:, rows]), data.terms[:, rows]
-        )
-    return result
+    return StaticMisfit(layout, data, data.y, 0.0, device).residual(parameters)
 
 
-def _precision_for(noise: float) -> type:
-    return np.float32 if noise > _SINGLE_PRECISION_NOISE else np.float64
-
-
-def _outer(factors: Floats, columns: Floats, anchors: Floats, out: Floats) -> None:
-    """`out[k, j] = factors[k] * (columns[j] - anchors[k, j])` in each row; k, j flattened."""
-    table = out.reshape(*anchors.shape, columns.shape[1])
-    np.subtract(columns.astype(out.dtype), anchors.astype(out.dtype)[..., None], out=table)
-    table *= np.where(np.abs(factors) > _VANISHING, factors, 0.0).astype(out.dtype)[:, None]
+def _precision_for(noise: float) -> str:
+    return "float32" if noise > _SINGLE_PRECISION_NOISE else "float64"

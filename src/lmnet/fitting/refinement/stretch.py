@@ -28,6 +28,8 @@ class Stretch:
         return cls(_matrix(data.terms[1:]) if is_linear else np.eye(data.n_terms), _matrix(data.z))
 
     def apply(self, data: Data) -> Data:
+        if all(np.array_equal(own, np.eye(len(own))) for own in (self.terms, self.axes)):
+            return data
         return replace(
             data, table=np.vstack([self.terms @ data.terms, data.y, self.axes[1:, 1:] @ data.z])
         )

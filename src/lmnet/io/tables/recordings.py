@@ -19,8 +19,14 @@ def read_parquet(data: bytes, request: Request) -> pd.DataFrame:
     check_cells(file.metadata.num_rows * file.metadata.num_columns)
     frame = (table := file.read()).to_pandas()
     units = {own.name: (own.metadata or {}).get(b"unit", b"").decode() for own in table.schema}
-    if isinstance(frame.attrs.get("units"), dict):
-        units |= frame.attrs["units"]
+    return typed_frame(frame, request, units)
+
+
+def typed_frame(
+    frame: pd.DataFrame, request: Request, units: dict[Any, str] | None = None
+) -> pd.DataFrame:
+    stored = frame.attrs.get("units")
+    units = (units or {}) | (stored if isinstance(stored, dict) else {})
     if any(frame.index.names) or frame.index.dtype.kind in "fmM":
         frame = frame.reset_index(allow_duplicates=True)
     elif not isinstance(frame.index, pd.RangeIndex):
