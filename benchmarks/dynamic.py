@@ -51,7 +51,7 @@ def rows(folder, names):
         (window, factor), own = SETS[name], Path(folder) / "dynamic" / name
         u, y = read(next(own.glob("train.csv*")))
         model, seconds = timed(partial(lmnet.identify, u, y, verbose=False))
-        found = f"{model.report_.form}, {model.n_members} × {model.n_models}"
+        found = f"{model.record_.form}, {model.n_members} × {model.n_models}"
         for path in sorted(own.glob("test*")):
             u_test, y_test = read(path)
             ours = error(y_test, model.simulate(u_test, y_test[:window]), window, factor)

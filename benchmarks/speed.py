@@ -1,6 +1,7 @@
 """The time of every feature, through Python and the command, with peers beside it."""
 
 import argparse
+import copy
 import multiprocessing
 import os
 import resource
@@ -27,7 +28,7 @@ FIXED = {
     "Fractal": partial(lmnet.FractalRegressor, n_models=32),
     "Lattice": partial(lmnet.LatticeRegressor, 8, premise=[0, 1, 2]),
 }
-SCALED = FIXED | {"LMNRegressor, 64 models": partial(lmnet.LMNRegressor, 64)}
+SCALED = FIXED | {"LMNRegressor, 100 models": partial(lmnet.LMNRegressor, 100)}
 
 
 def lightgbm():
@@ -63,7 +64,7 @@ def uses():
         for name in ("predict", "predict_interval", "in_domain", "gradient"):
             ours = timed(partial(getattr(model, name), rows), repeats)[1]
             yield f"`{name}`, {label}", 1e6 * ours / len(rows), theirs / ours
-        ours = timed(partial(model.partial_fit, rows, targets[: len(rows)]), repeats)[1]
+        ours = timed(partial(copy.copy(model).partial_fit, rows, targets[: len(rows)]), repeats)[1]
         yield f"`partial_fit`, {label}", 1e6 * ours / len(rows), theirs / ours
 
 

@@ -15,7 +15,8 @@ def run(script, argument, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("script", "n_figures"), [("smoothness_paper.py", 4), ("fractal_paper.py", 2)]
+    ("script", "n_figures"),
+    [("smoothness_paper.py", 4), ("fractal_paper.py", 2), ("overview.py", 1)],
 )
 def test_a_papers_figures_are_drawn(script, n_figures, tmp_path, monkeypatch):
     run(script, tmp_path, monkeypatch)

@@ -71,7 +71,11 @@ def test_dask():
         return 1 / 0 if x[0] > 0.4 else x[0]
 
     with Client(
-        processes=False, n_workers=1, dashboard_address=None, host="127.0.0.1", protocol="tcp://"
+        processes=False,
+        n_workers=1,
+        dashboard_address="127.0.0.1:0",
+        host="127.0.0.1",
+        protocol="tcp://",
     ) as client:
         learner = learner_of().run(f, 20, executor=client.get_executor(), verbose=False)
     assert len(learner.X_) + len(learner.failed_) == 20

@@ -171,3 +171,24 @@ def test_reports(run):
     assert run("report model.json bench.csv").status == 0
     assert Path("fit.html").read_text("utf-8") == Path("report.html").read_text("utf-8")
     assert "would overwrite" in run(FIT, "--out", "new", "--report", "new").err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{FIT} --out link",
+        f"{FIT} --report link",
+        "identify bench.csv --target torque --out link",
+        "identify bench.csv --target torque --report link",
+        "predict model.json bench.csv --out link",
+        "simulate model.json bench.csv --out link",
+        "report model.json bench.csv --out link",
+        "suggest bench.csv --target torque --out link",
+        "export bench.csv --to table --out link",
+    ],
+)
+def test_no_command_overwrites_its_input(run, line):
+    before = Path("bench.csv").read_bytes()
+    Path("link").symlink_to("bench.csv")
+    assert "would overwrite" in run(line).err
+    assert Path("bench.csv").read_bytes() == before

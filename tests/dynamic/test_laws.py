@@ -4,6 +4,8 @@ import pickle
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lmnet
@@ -56,8 +58,10 @@ def test_without_y0_it_starts_at_rest(model):
     assert_allclose(model.simulate(np.full(50, 0.3)), level, atol=1e-7)
 
 
-def test_the_linearisation_is_the_small_signal_response(model):
-    linear, wiggle = model.linearize(0.2), 1e-6 * steps(40, seed=2)
+@settings(max_examples=3)
+@given(seed=st.integers(0, 2**31))
+def test_the_linearisation_is_the_small_signal_response(model, seed):
+    linear, wiggle = model.linearize(0.2), 1e-6 * steps(40, seed=seed)
     wiggle[0] = 0
     x, expected = np.zeros(len(linear.A)), []
     for du in wiggle[:, None]:
@@ -70,9 +74,12 @@ def test_the_linearisation_is_the_small_signal_response(model):
     assert linear.gain[0, 0] == pytest.approx(slope, rel=1e-3)
 
 
-def test_the_runner_steps_through_the_same_run(model):
-    runner = model.runner(U_NEW[0])
-    assert_allclose([runner.step(u) for u in U_NEW[:60]], model.simulate(U_NEW[:60]), rtol=1e-10)
+@settings(max_examples=3)
+@given(inputs=st.lists(st.floats(-0.8, 0.8), max_size=60))
+@pytest.mark.filterwarnings("ignore::lmnet.RangeWarning")
+def test_the_runner_steps_through_the_same_run(model, inputs):
+    runner, inputs = model.runner(U_NEW[0]), np.append(U_NEW[:20], inputs)
+    assert_allclose([runner.step(u) for u in inputs], model.simulate(inputs), rtol=1e-10)
     runner.reset()
     assert_allclose(runner.state, model.linearize(U_NEW[0]).x0)
     corrected = [runner.step(u, y) for u, y in zip(U_NEW, Y_NEW, strict=True)]

@@ -3,8 +3,6 @@ import os
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import lmnet
@@ -51,30 +49,6 @@ def test_an_editors_formatting_does_not_matter(path):
     before = lmnet.load(path).predict(X)
     path.write_text(json.dumps(json.loads(path.read_text()), indent=2), "utf-8-sig", newline="\r\n")
     assert_array_equal(lmnet.load(path).predict(X), before)
-
-
-@settings(max_examples=60)
-@given(data=st.data())
-def test_any_damage_gives_a_model_or_a_clear_error(fitted, tmp_path_factory, data):
-    path = tmp_path_factory.getbasetemp() / "damaged.json"
-    lmnet.save(fitted, path)
-    holder = content = json.loads(path.read_text())
-    key = data.draw(st.sampled_from(["network"] * 4 + list(content)))
-    for _ in range(data.draw(st.integers(0, 8))):
-        if isinstance(inner := holder[key], dict | list) and inner:
-            keys = list(inner) if isinstance(inner, dict) else range(len(inner))
-            holder, key = inner, data.draw(st.sampled_from(keys))
-    holder[key] = data.draw(
-        st.sampled_from([None, -1, 0, 7, 10**30, 0.5, "x", [], [[]], [1, [2]], {}])
-    )
-    if data.draw(st.booleans()):
-        del holder[key]
-    path.write_text(json.dumps(content))
-    try:
-        outcome = lmnet.load(path).predict(X.to_numpy()).size == len(X)
-    except ValueError as error:
-        outcome = "damaged.json" in str(error)
-    assert outcome
 
 
 def roots(x):

@@ -79,7 +79,7 @@ def test_clean_files_need_no_note(read, content, expected):
     ("content", "expected", "note"),
     [
         ("Run 5, cold\n\na;b\n1,5;2\n3;-4,25\n", AB, "line 1: 'Run 5, cold'"),
-        ("Report,\n,\na,b\n1.5,2\n3,-4.25\n", AB, "'Report'"),
+        ("FitRecord,\n,\na,b\n1.5,2\n3,-4.25\n", AB, "'FitRecord'"),
         ("Operator;Kim\nRate;100\na;b\n1,5;2\n3;-4,25\n", AB, "2 lines"),
         ("Rate: 100 Hz\n" * 40 + "a,b\n1.5,2\n3,-4.25\n", AB, "40 lines"),
         ("sep=;\na;b\n1.5;2\n3;-4.25\n", AB, "sep="),

@@ -3,8 +3,9 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
@@ -16,6 +17,11 @@ from rule_reader import predict_from_rules
 X, y = surface()
 X_new, _ = surface(300, seed=1)
 anywhere = arrays(float, (5, 3), elements=st.floats(allow_nan=False, allow_infinity=False))
+# From two ranges below the data to two above.
+nearby = arrays(float, (5, 3), elements=st.floats(-2, 3)).map(
+    lambda u: u * [3000, 1, 50] + [0, 0, 300]
+)
+seeds = st.integers(0, 2**31)
 
 
 def test_beats_a_linear_model_on_unseen_rows(fitted):
@@ -39,30 +45,61 @@ def test_answers_are_finite_anywhere(fitted, points):
     assert np.isfinite(fitted.gradient(points)).all()
 
 
-def test_gradient_matches_differences(fitted):
-    scale = X.std().to_numpy()
+@settings(max_examples=4)
+@given(seed=seeds)
+def test_gradient_matches_differences(fitted, seed):
+    scale, points = X.std().to_numpy(), surface(60, seed=seed)[0]
     assert_allclose(
-        fitted.gradient(X_new) * scale, differences(fitted.predict, X_new) * scale, atol=1e-4
+        fitted.gradient(points) * scale, differences(fitted.predict, points) * scale, atol=1e-4
     )
 
 
-def test_rule_table_reproduces_predict(fitted):
-    assert len(fitted.rules()) == fitted.n_models_
-    assert_allclose(predict_from_rules(fitted.rules(), X_new), fitted.predict(X_new), rtol=1e-9)
+@settings(max_examples=3)
+@given(points=nearby)
+def test_rule_table_reproduces_predict(fitted, points):
+    rules, rows = fitted.rules(), pd.DataFrame(np.vstack([X_new, points]), columns=X.columns)
+    assert len(rules) == fitted.n_models_
+    assert_allclose(predict_from_rules(rules, rows), fitted.predict(rows), rtol=1e-9, atol=1e-7)
 
 
-def test_chunks_equal_the_whole(fitted):
-    many = np.tile(X_new, (40, 1))
-    one_by_one = np.concatenate([fitted.predict(row[None]) for row in many[:300]])
-    assert_allclose(fitted.predict(many), np.tile(one_by_one, 40), rtol=1e-12)
-
-
-def test_units_do_not_matter(kind, fitted):
-    scale, shift = np.array([1e-9, 1e12, 3.0]), np.array([0, -1e12, -273.15])
-    other = kind().fit(X * scale + shift, y * 1e-7 + 1e-5)
+@settings(max_examples=4)
+@given(points=nearby, repeats=st.integers(1, 3000))
+def test_chunks_equal_the_whole(fitted, points, repeats):
+    one_by_one = np.concatenate([fitted.predict(row[None]) for row in points])
     assert_allclose(
-        (other.predict(X_new * scale + shift) - 1e-5) * 1e7, fitted.predict(X_new), atol=1e-3
+        fitted.predict(np.tile(points, (repeats, 1))),
+        np.tile(one_by_one, repeats),
+        rtol=1e-12,
+        atol=1e-10,
     )
+
+
+@settings(max_examples=3)
+@example(powers=np.array([-9, 12, 0.5, -7]), offsets=np.array([0, -1, -91, 100]))
+@given(
+    powers=arrays(float, 4, elements=st.floats(-12, 12)),
+    offsets=arrays(float, 4, elements=st.floats(-100, 100)),
+)
+def test_units_do_not_matter(kind, fitted, powers, offsets):
+    other = kind().fit((X + offsets[:3]) * 10 ** powers[:3], (y + offsets[3]) * 10 ** powers[3])
+    predicted = (
+        other.predict((X_new + offsets[:3]) * 10 ** powers[:3]) / 10 ** powers[3] - offsets[3]
+    )
+    assert_allclose(predicted, fitted.predict(X_new), atol=1e-3)
+
+
+@given(points=anywhere | nearby)
+def test_the_distance_agrees_with_the_domain(fitted, points):
+    rows = np.vstack([X_new, points])
+    assert_array_equal(fitted.domain_distance(rows) <= 1, fitted.in_domain(rows))
+
+
+def test_the_distance_grows_outside_and_the_ranges_are_the_datas(fitted):
+    assert (
+        np.diff(fitted.domain_distance([[speed, 0.5, 320] for speed in (4e3, 5e3, 9e3)])) > 0
+    ).all()
+    assert_array_equal(fitted.ranges_, [X.min(), X.max()])
+    assert fitted.predict(X.iloc[0][::-1]) == fitted.predict(X[:1])
 
 
 def test_weights_are_repeats_in_any_order(kind):

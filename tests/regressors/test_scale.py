@@ -34,7 +34,7 @@ SOME = ["refined", "hilomot", "k-means", "fractal-limited", "lattice-offset", "l
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
         yield client
 
@@ -152,6 +152,15 @@ class TestOnACluster:
             assert_allclose(
                 model.predict_interval(given)[0].compute(), model.predict_interval(UNSEEN[500:])[0]
             )
+
+    def test_columns_of_one_parquet_frame_stay_in_step(self, tmp_path):
+        lazy(X.assign(torque=y)).to_parquet(tmp_path, write_index=False)
+        frame = dd.read_parquet(tmp_path)
+        model = lmnet.LolimotRegressor(9).fit(frame[list(X)], frame["torque"])
+        assert_allclose(
+            model.predict(frame).compute(),
+            lmnet.LolimotRegressor(9).fit(lazy(X), lazy(y)).predict(X),
+        )
 
     def test_a_gap_is_found_wherever_it_is(self):
         with pytest.raises(ValueError, match="in partition 4, column 'load' of X holds NaN"):

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from lmnet.io.atomic import write_atomically
+from lmnet.io.bounded import check_nesting
 from lmnet.model.arrays import require
 from lmnet.model.limits import MAX_FILE_BYTES
 
@@ -74,9 +75,10 @@ def replay(path: Path, inputs: list[str]) -> list[Event]:
     require(path.stat().st_size <= MAX_FILE_BYTES, f"{path} is larger than a checkpoint may be")
     first, *lines = path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines() or [b""]
     try:
+        check_nesting(first)
         version = msgspec.json.decode(first, type=_Stamp).version
         header = msgspec.json.decode(first, type=_Header) if version == VERSION else None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise ValueError(f"{path} is not an lmnet checkpoint: {error}") from None
     if header is None:
         raise ValueError(
@@ -89,8 +91,9 @@ def replay(path: Path, inputs: list[str]) -> list[Event]:
     decoder, events = msgspec.json.Decoder(Event), []
     for number, line in enumerate(lines, 2):
         try:
+            check_nesting(line)
             events.append(decoder.decode(line))
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             # A line that was cut off as it was written never counted.
             require(
                 not line.rstrip().endswith(b"}") or "truncated" in str(error),

@@ -48,7 +48,7 @@ def check_sample_time(
     stamps = time_stamps(frame, name, taken, path)
     if (
         stamps is not None
-        and model.report_.has_dt
+        and model.record_.has_dt
         and abs((step := sample_time(stamps)) / model.dt_ - 1) > 0.01
     ):
         raise ValueError(

@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 
 from lmnet.dynamic import analysis, running
 from lmnet.dynamic.analysis import Linearization
-from lmnet.dynamic.fitting import Report
+from lmnet.dynamic.fitting import FitRecord
 from lmnet.dynamic.record import LEAD
 from lmnet.dynamic.running import Runner, free_runs, mean_output, one_row
 from lmnet.dynamic.runs import each_run, is_several, paired, read_run, stretches
@@ -47,7 +47,7 @@ class FittedSystem:
 
     n_jobs: int | None
     system_: System
-    report_: Report
+    record_: FitRecord
 
     def simulate(self, u: Any = None, y0: Any = None, *, steps: int | None = None) -> Any:
         """A free run with as many rows as u, or of `steps` for a model without inputs.
@@ -149,12 +149,12 @@ class FittedSystem:
         """The model with a state, to step by hand. It starts at rest under `u0`, or, for one
         output `y0`, in the state that most likely gives it."""
         system, (states, _) = self._system(), self._operating_point(u0, y0)
-        return Runner(system.members, states, system.inputs, system.outputs, self.report_.is_flat)
+        return Runner(system.members, states, system.inputs, system.outputs, self.record_.is_flat)
 
     def steady_state(self, u0: Any = None) -> Any:
         """The output at rest under a constant input."""
         y0 = self.linearize(u0).y0
-        return y0[0] if self.report_.is_flat else y0
+        return y0[0] if self.record_.is_flat else y0
 
     def linearize(self, u0: Any = None, y0: Any = None) -> Linearization:
         """`A, B, C, D, dt` and the operating point: at rest under `u0`, or at the output `y0`."""
@@ -173,7 +173,7 @@ class FittedSystem:
         return Rules(pd.concat(marked, ignore_index=True).rename_axis("rule"))
 
     def summary(self) -> Text:
-        return summarise(self._system(), self.report_)
+        return summarise(self._system(), self.record_)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         return notebook_view(self, super()._repr_mimebundle_(**options))  # type: ignore[misc]
@@ -181,10 +181,12 @@ class FittedSystem:
     def __sklearn_is_fitted__(self) -> bool:
         return "system_" in self.__dict__
 
-    def _adopt(self, system: System, report: Report) -> Self:
-        self.system_, self.report_, self.dt_ = system, report, system.dt
+    def _adopt(self, system: System, account: FitRecord) -> Self:
+        self.system_, self.record_, self.dt_ = system, account, system.dt
         self.n_models_ = sum(member.loop.network.n_models for member in system.members)
-        self.history_ = pd.DataFrame(report.history, columns=["form", "n_models", "free_run_nrmse"])
+        self.history_ = pd.DataFrame(
+            account.history, columns=["form", "n_models", "free_run_nrmse"]
+        )
         return self
 
     def _system(self) -> System:
@@ -193,7 +195,7 @@ class FittedSystem:
         return self.system_
 
     def _shaped(self, outputs: Floats) -> Floats:
-        return outputs[:, 0] if self.report_.is_flat else outputs
+        return outputs[:, 0] if self.record_.is_flat else outputs
 
     def _measured(self, u: Any, y: Any) -> list[tuple[Floats, Floats]]:
         system, count = self._system(), len(y) if is_several(y) else 1

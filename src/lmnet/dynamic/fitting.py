@@ -33,7 +33,7 @@ _MOST_RUNS = 400
 _LEVELS = np.append(np.linspace(0, 0.98, 50), [0.99, 0.995, 0.999])
 
 
-class Report(Struct, frozen=True, forbid_unknown_fields=True):
+class FitRecord(Struct, frozen=True, forbid_unknown_fields=True):
     """What a dynamic model remembers about its fit. Errors are free-run, on held-out rows."""
 
     is_flat: bool
@@ -57,7 +57,7 @@ class Plan:
 
     def carry_out(
         self, runs: Runs, candidates: Sequence[Candidate], progress: Progress
-    ) -> tuple[System, Report, Setting]:
+    ) -> tuple[System, FitRecord, Setting]:
         record = runs.record
         n_chains = N_BLOCKS if record.y.size <= _SHORT else 2 if len(record) <= _LONG else 1
         n_chains = max(n_chains, self.n_members or 1)
@@ -108,7 +108,7 @@ class Plan:
         history = [
             (s.form.describe(), s.n_models, float(np.mean(s.rmse / record.spread))) for s in tried
         ]
-        report = Report(
+        account = FitRecord(
             runs.is_flat,
             runs.dt is not None,
             ", averaged with ".join(ally.form.describe() for ally in allies),
@@ -119,7 +119,7 @@ class Plan:
             baseline.rmse.tolist(),
             history,
         )
-        return system, report, winner.chains[0].setting
+        return system, account, winner.chains[0].setting
 
     def _part(self, record: Record, n_rows: int) -> Record:
         if self.horizon and self.horizon > 1:

@@ -95,8 +95,8 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
             thread_count(self.n_jobs),
         )
         with serial_blas(), Progress("Identifying", self.verbose, self.time_limit) as progress:
-            system, report, winner = plan.carry_out(runs, candidates, progress)
-        self._adopt(system, report)
+            system, account, winner = plan.carry_out(runs, candidates, progress)
+        self._adopt(system, account)
         return winner
 
     def _check_options(self) -> None:
@@ -296,9 +296,9 @@ def identify(
             dead_time=[own[0] for own in form.u_lags],
             integrates=[bool(own) for own in form.y_lags],
             **options,
-        )._adopt(system, searcher.report_)
+        )._adopt(system, searcher.record_)
     return NARXModel(len(form.y_lags[0]), [list(own) for own in form.u_lags], **options)._adopt(
-        system, searcher.report_
+        system, searcher.record_
     )
 
 

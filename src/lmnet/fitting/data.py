@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from lmnet.fitting.threads import added, blocks, in_order
+from lmnet.fitting.threads import added, blocks, each, in_order
 from lmnet.model.arrays import Floats, Ints, chunks
 from lmnet.model.features import Features, Signals
 
 _HANDFUL = 40
+_BLOCKS_AT_ONCE = 4
 _SIDE_BY_SIDE = 64
 _ROOMY = 3  # times the usual chunk, so that threads seldom wait for the interpreter
 
@@ -65,9 +66,13 @@ class Rows(NamedTuple):
         rank, places = np.empty_like(shuffle), np.full(len(self.X), -1)
         rank[shuffle] = np.arange(len(shuffle))
         places[order] = rank[np.cumsum(is_new) - 1]
-        return Rows(
-            self.X.take(distinct, axis=0), self.Y.take(distinct, axis=0), weights[shuffle]
-        ), places
+        X = np.empty((len(distinct), self.X.shape[1]))
+
+        def gather(part: slice) -> None:
+            X[part] = self.X[distinct[part]]
+
+        each(gather, blocks(len(X)))
+        return Rows(X, self.Y.take(distinct, axis=0), weights[shuffle]), places
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ class Data:
             z, terms = features.evaluate(rows.X[part])
             np.concatenate([terms, outputs.scaling.apply(rows.Y[part]), z], out=table[:, part])
 
-        list(in_order(fill, list(chunks(len(rows.X), -(-height // _ROOMY)))))
+        each(fill, list(chunks(len(rows.X), -(-height // _ROOMY))))
         return cls(table, rows.weights, features.basis.n_terms, len(outputs))
 
     def __len__(self) -> int:
@@ -191,7 +196,10 @@ class Problem:
         if self.remote:
             return self.remote.total(over, combine)
         return reduce(
-            combine, in_order(lambda part: over(self.rows.take(part)), blocks(len(self.rows.X)))
+            combine,
+            in_order(
+                lambda part: over(self.rows.take(part)), blocks(len(self.rows.X)), _BLOCKS_AT_ONCE
+            ),
         )
 
 

@@ -35,6 +35,8 @@ _F_RATIO = 4.0  # or if a split explains this many times what its new parameters
 # Errors between and just beyond the rows run higher than on them. So a unit is split until its
 # worst error is this share of the tolerance.
 HEADROOM = 0.5
+# Each round estimates the whole net again, so a large one splits its worst few units at once.
+_LARGE, _ROUND_SHARE = 32, 0.12
 _LEVELLING_STEPS = 6
 _LEVELLING_COST = 1.5  # times the mean squared error of least squares
 _OWN_SHARE = 0.25  # a row's error counts against a unit with this share of its highest validity
@@ -303,7 +305,7 @@ class AboveTolerance:
         """Whether a unit is split in the same round as some worse ones."""
         match network.rules.select:
             case "worst":
-                return False
+                return len(losses) >= _LARGE and len(chosen) < _ROUND_SHARE * len(losses)
             case "siblings":
                 return all(
                     network.units[other].parent != network.units[node].parent for other in chosen

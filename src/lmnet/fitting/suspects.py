@@ -7,7 +7,7 @@ from scipy.special import ndtri
 
 from lmnet.fitting.data import Problem
 from lmnet.fitting.outliers import SEARCHED_ROWS, OutlierScreen
-from lmnet.fitting.threads import blocks, in_order
+from lmnet.fitting.threads import blocks, each
 from lmnet.model.arrays import Floats
 from lmnet.model.network import Network
 
@@ -38,7 +38,7 @@ def _large_residuals(network: Network, problem: Problem, first_residuals: Floats
     each has little leverage."""
     X, Y, _ = problem.rows
     scale, count = problem.outputs.scaling.scale, first_residuals.shape[1]
-    residuals = Y - np.vstack(list(in_order(lambda rows: network.predict(X[rows]), blocks(len(X)))))
+    residuals = Y - np.vstack(each(lambda rows: network.predict(X[rows]), blocks(len(X))))
     # With leverage, a left-out residual scatters more and a fitted one less. Between them lies the
     # fair size.
     sizes = np.abs(residuals)

@@ -1,12 +1,11 @@
 """Work side by side. It is cut up, and put together, in the same way however many do it."""
 
-import collections
 import functools
 import itertools
 import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -72,19 +71,34 @@ def blocks(n_rows: int, least: int = _BLOCK_ROWS) -> list[slice]:
     ]
 
 
-def in_order(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """Like `map`. Only a few results wait in memory."""
+def in_order(
+    function: Callable[[Item], Result], items: Sequence[Item], at_once: int = 1
+) -> Iterator[Result]:
+    """Like `map`. Each thread takes up to `at_once` items in one go, and their results wait in
+    memory.
+
+    This thread takes a share too, since waking another costs as much as a small item.
+    """
     if (team := _team.get()) is None or len(items) < 2:
         yield from map(function, items)
         return
     pool, count = team
-    waiting: collections.deque[Future[Result]] = collections.deque()
-    for item in items:
-        waiting.append(pool.submit(function, item))
-        if len(waiting) > 2 * count:
-            yield waiting.popleft().result()
-    while waiting:
-        yield waiting.popleft().result()
+    size = min(at_once, -(-len(items) // count))
+    shares = [items[first : first + size] for first in range(0, len(items), size)]
+    for first in range(0, len(shares), count):
+        own, *others = shares[first : first + count]
+        futures = [pool.submit(lambda share: list(map(function, share)), share) for share in others]
+        token = _team.set(None)  # the other threads are busy
+        try:
+            results = list(map(function, own))
+        finally:
+            _team.reset(token)
+        yield from itertools.chain(results, *(future.result() for future in futures))
+
+
+def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """For results that are small."""
+    return list(in_order(function, items, max(len(items), 1)))
 
 
 def added(first: Any, second: Any) -> Any:
@@ -93,7 +107,7 @@ def added(first: Any, second: Any) -> Any:
 
 
 def total(function: Callable[[Item], Result], items: Sequence[Item]) -> Result:
-    return functools.reduce(added, in_order(function, items))
+    return functools.reduce(added, each(function, items))
 
 
 def spread(

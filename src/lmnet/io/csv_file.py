@@ -4,17 +4,22 @@ import csv
 import io
 
 import pandas as pd
+import pyarrow.csv
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def to_csv(frame: pd.DataFrame) -> bytes:
-    """UTF-8 with commas and full precision. A name that a spreadsheet would run as a formula
+    """Numbers and flags, in UTF-8 with commas and full precision. A name that a spreadsheet would
+    run as a formula
     gets a leading apostrophe, so that it stays text."""
     header = io.StringIO()
     csv.writer(header, lineterminator="\r\n").writerow(  # this ending makes it quote both kinds
         f"'{name}" if name.lstrip(" ").startswith(_FORMULA_STARTS) else name
         for name in frame.columns
     )
-    body = frame.to_csv(index=False, header=False, lineterminator="\n")
-    return f"{header.getvalue()[:-2]}\n{body}".encode()
+    content = io.BytesIO()
+    content.write(f"{header.getvalue()[:-2]}\n".encode())
+    options = pyarrow.csv.WriteOptions(include_header=False)
+    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(frame, preserve_index=False), content, options)
+    return content.getvalue()

@@ -9,9 +9,10 @@ import msgspec
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from lmnet.dynamic.fitting import Report
+from lmnet.dynamic.fitting import FitRecord
 from lmnet.dynamic.models import DynamicModel
 from lmnet.io.atomic import write_atomically
+from lmnet.io.bounded import check_nesting, read_at_most
 from lmnet.io.options import DYNAMIC, construct, describe
 from lmnet.model.arrays import Floats, require
 from lmnet.model.bases import BasisFunction, UserBasis
@@ -43,7 +44,7 @@ class _StaticFile(_Header, forbid_unknown_fields=True):
 
 class _DynamicFile(_Header, forbid_unknown_fields=True):
     options: dict[str, Any]
-    report: Report
+    record: FitRecord
     system: System
 
 
@@ -60,7 +61,7 @@ def save(model: NetworkRegressor | DynamicModel, path: str | os.PathLike[str]) -
             "lmnet", VERSION, method, options, model.record_, model.network_
         )
     else:
-        file = _DynamicFile("lmnet", VERSION, method, options, model.report_, model.system_)
+        file = _DynamicFile("lmnet", VERSION, method, options, model.record_, model.system_)
     content = msgspec.json.encode(file, enc_hook=_encode) + b"\n"
     require(len(content) <= MAX_FILE_BYTES, f"a model file may have {MAX_FILE_BYTES:,} bytes")
     write_atomically(path, content)
@@ -73,10 +74,13 @@ def load(path: str | os.PathLike[str], basis: Callable[[Floats], Any] | None = N
         require(
             not too_large, f"{path} is larger than a model file may be ({MAX_FILE_BYTES:,} bytes)"
         )
-        content = stream.read(MAX_FILE_BYTES).removeprefix(b"\xef\xbb\xbf")  # an editor's BOM
+        content = read_at_most(stream, MAX_FILE_BYTES).removeprefix(
+            b"\xef\xbb\xbf"
+        )  # an editor's BOM
     try:
+        check_nesting(content)
         version = msgspec.json.decode(content, type=_Stamp).version
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise ValueError(f"{path} is not an lmnet model file, or is damaged: {error}") from None
     require(
         version <= VERSION,
@@ -90,7 +94,7 @@ def load(path: str | os.PathLike[str], basis: Callable[[Floats], Any] | None = N
             f"{path} uses the basis function '{error}', and a file holds no code; "
             f"pass it in Python, as lmnet.load(path, basis=...)"
         ) from None
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise ValueError(f"{path} is damaged: {error}") from None
     is_static = isinstance(model, NetworkRegressor)
     used = (model.network_ if is_static else model.system_.members[0].loop.network).features.basis
@@ -115,7 +119,7 @@ def _build(content: bytes, basis: Callable[[Floats], Any] | None) -> Any:
     require(header.version >= 1, f"there is no format version {header.version}")
     if header.method in DYNAMIC:
         dynamic = msgspec.json.decode(content, type=_DynamicFile, dec_hook=decode)
-        return construct(header.method, dynamic.options)._adopt(dynamic.system, dynamic.report)
+        return construct(header.method, dynamic.options)._adopt(dynamic.system, dynamic.record)
     static = msgspec.json.decode(content, type=_StaticFile, dec_hook=decode)
     return construct(header.method, static.options)._adopt(static.network, static.record)
 

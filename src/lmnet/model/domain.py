@@ -7,6 +7,7 @@ import numpy as np
 from lmnet.model.arrays import Flags, Floats, Frozen, Ints, require
 
 MAX_MAP_CELLS = 30  # a side; one row of a map is then the bits of a 32-bit integer
+_JUST_OUTSIDE = 1.001
 
 
 class Domain(Frozen, frozen=True):
@@ -49,6 +50,12 @@ class Domain(Frozen, frozen=True):
     def remoteness(self, u: Floats) -> Floats:
         """(rows,): the distance to the nearest ball's centre in its radii; above 1 outside all."""
         return np.sqrt(np.maximum((self._quadrics @ lifted(self.whitener @ u)).min(axis=0), 0.0))
+
+    def distance(self, u: Floats) -> Floats:
+        """(rows,): at most 1 where the domain contains u, and growing with the distance outside."""
+        from_middle = np.abs(2 * u.T - self.low - self.high) / (self.high - self.low)
+        value = np.maximum(self.remoteness(u), from_middle.max(axis=1))
+        return np.where(self.contains(u), np.minimum(value, 1), np.maximum(value, _JUST_OUTSIDE))
 
     def contains(self, u: Floats) -> Flags:
         """(rows,) for u (inputs, rows)."""

@@ -9,6 +9,7 @@ MAX_MOMENT_CELLS = 10_000_000  # local models times (terms + outputs)²
 MAX_MAGNITUDE = 1e150  # of a training value, so that its square is finite
 MAX_JOINT_PARAMETERS = 12_000  # estimated together, in one dense system
 MAX_FILE_BYTES = 500_000_000  # of a model file
+MAX_NESTING = 20  # of its JSON
 MAX_MEMBERS = 200  # of a committee
 MAX_JOINT_ENTRIES = 30_000_000  # in the factor of a sparse one
 MAX_LATTICE_AXES = 10  # a row lies in 2 ** axes cells

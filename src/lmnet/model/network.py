@@ -1,6 +1,8 @@
 """A fitted local model network: `y = sum_i Phi_i(z) * f_i(x)`."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -149,7 +151,12 @@ class Network(BareNetwork, frozen=True):
 
     def in_domain(self, X: Floats) -> Flags:
         """(rows,)."""
-        result = np.empty(len(X), dtype=bool)
-        for rows in chunks(len(X), len(self.domain.radii)):
-            result[rows] = self.domain.contains(self.features.standardise(X[rows]))
-        return result
+        return self._by_domain(self.domain.contains, X)
+
+    def domain_distance(self, X: Floats) -> Floats:
+        """(rows,)."""
+        return self._by_domain(self.domain.distance, X)
+
+    def _by_domain(self, function: Callable[[Floats], Any], X: Floats) -> Any:
+        parts = chunks(max(len(X), 1), len(self.domain.radii))
+        return np.concatenate([function(self.features.standardise(X[rows])) for rows in parts])

@@ -181,4 +181,4 @@ def _curves(model: Any, u: Floats, y: Floats, warm_up: int, level: float) -> Flo
 
 
 def _time(model: Any) -> str:
-    return "Time" if model.report_.has_dt else "Sample"
+    return "Time" if model.record_.has_dt else "Sample"

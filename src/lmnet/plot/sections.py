@@ -119,10 +119,11 @@ def validities(
             at = peak[len(peak) // 2]
             ax.text(
                 X[at, j],
-                validity[i, at] + 0.02,
+                validity[i, at] + 0.03,
                 str(first + i),
                 color=line.get_color(),
                 ha="center",
+                va="bottom",
             )
     ax.set(ylabel="Validity", ylim=(0, 1.1))
     return ax

@@ -87,31 +87,8 @@ class NetworkRegressor(
             y is not None,
             f"{type(self).__name__} requires y to be passed, but the target y is None",
         )
-        sample = None
-        if is_collection(X) or is_collection(y):
-            require(not self._continues(), "warm_start does not take Dask collections")
-            sample = draw_sample(X, y, sample_weight, self._rng())
-            X, y, sample_weight = sample[:3]
-        if self._continues():
-            given, inputs, outputs = (
-                self._like_training(X, y, sample_weight),
-                self.network_.inputs,
-                self.network_.outputs,
-            )
-        else:
-            given = Measurements.of(
-                tables.read_inputs(X), tables.read_targets(y), sample_weight, self.random_state
-            )
-            given = dataclasses.replace(given, positions=sample.positions if sample else None)
-            inputs, outputs = given.signals()
         with threads(self.n_jobs), Progress(self.title, self.verbose, self.time_limit) as progress:
-            problem = Problem(
-                given.rows,
-                self._features(inputs, outputs, given.rows),
-                outputs,
-                given.validation(X_val, y_val),
-                remote=sample.remote if sample else None,
-            )
+            problem, given = self._problem(X, y, sample_weight, X_val, y_val)
             fit, history = self._fit(problem, progress)
             wanted = getattr(self, "n_models", None)
             if wanted and history.chosen < wanted and not progress.halted():
@@ -150,6 +127,35 @@ class NetworkRegressor(
         ranges = ranges_of(self.record_.ranges, rows.X[rows.weights > 0])
         self.record_ = replace(self.record_, assessment=None, pending=pending, ranges=ranges)
         return self
+
+    def _problem(
+        self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any
+    ) -> tuple[Problem, Measurements]:
+        sample = None
+        if is_collection(X) or is_collection(y):
+            require(not self._continues(), "warm_start does not take Dask collections")
+            sample = draw_sample(X, y, sample_weight, self._rng())
+            X, y, sample_weight = sample[:3]
+        if self._continues():
+            given, inputs, outputs = (
+                self._like_training(X, y, sample_weight),
+                self.network_.inputs,
+                self.network_.outputs,
+            )
+        else:
+            given = Measurements.of(
+                tables.read_inputs(X), tables.read_targets(y), sample_weight, self.random_state
+            )
+            given = dataclasses.replace(given, positions=sample.positions if sample else None)
+            inputs, outputs = given.signals()
+        problem = Problem(
+            given.rows,
+            self._features(inputs, outputs, given.rows),
+            outputs,
+            given.validation(X_val, y_val),
+            remote=sample.remote if sample else None,
+        )
+        return problem, given
 
     def _learn(self, rows: Rows, forgetting: float) -> list[list[float]]:
         """Gives the rows to keep for a later fit from scratch."""

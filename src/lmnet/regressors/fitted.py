@@ -78,6 +78,17 @@ class FittedNetwork:
         """For each row, whether there was training data there. Holes count, as well as edges."""
         return self._answer("in_domain", X)
 
+    def domain_distance(self, X: ArrayLike) -> Floats:
+        """For each row, a number that is at most 1 in the domain, and grows outside it. Unlike
+        `in_domain`, it tells an optimiser the way back."""
+        return self._answer("domain_distance", X)
+
+    @property
+    def ranges_(self) -> pd.DataFrame:
+        """The `low` and `high` end of each input in training. It serves as a learner's bounds."""
+        self._require_fitted()
+        return pd.DataFrame(self.record_.ranges, ["low", "high"], list(self.network_.inputs.names))
+
     def validity(self, X: ArrayLike) -> Floats:
         """Each local model's share of each row, (rows, `n_models_`). Rows sum to one."""
         return self._answer("validity", X)

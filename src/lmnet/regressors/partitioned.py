@@ -101,7 +101,7 @@ def lazily(function: Callable[[Any], Any], X: Any, example: Any) -> Any:
         return dask.array.concatenate(
             [
                 dask.array.from_delayed(work(part), (np.nan, *shape), meta=meta)
-                for part in X.to_delayed()
+                for part in _parts(X, X, "X")
             ]
         )
     X = X.rechunk({1: -1})
@@ -124,6 +124,10 @@ def _parts(given: Any, X: Any, role: str) -> list[Any]:
         return [None] * count
     if hasattr(given, "map_partitions"):
         parts = given.to_delayed()
+        if len(parts) != given.npartitions:  # the optimiser has merged some, and so cut y unlike X
+            parts = [
+                own.to_delayed()[0] for own in map(given.get_partition, range(given.npartitions))
+            ]
     else:
         import dask.array
 

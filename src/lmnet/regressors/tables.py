@@ -59,7 +59,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
 
 
 def check_magnitude(table: Table, role: str) -> None:
-    if (np.abs(table.values) > MAX_MAGNITUDE).any():
+    largest = np.fmax.reduce(table.values, axis=None, initial=0.0)
+    if max(largest, -np.fmin.reduce(table.values, axis=None, initial=0.0)) > MAX_MAGNITUDE:
         row, column = np.argwhere(np.abs(table.values) > MAX_MAGNITUDE)[0]
         raise ValueError(
             f"column '{table.names[column]}' of {role} holds {table.values[row, column]:g} in row "
@@ -121,6 +122,13 @@ def _absent(name: str, present: Sequence[str], where: str) -> str:
 
 def _read(given: Any, role: str, expected: Sequence[str] | None, has_gaps: bool = False) -> Table:
     names: list[str] = []
+    if (
+        role == "X"
+        and isinstance(given, pd.Series)
+        and expected
+        and set(expected) <= set(given.index)
+    ):
+        given = given.to_dict()  # one point, by name
     if type(given) is dict:
         given = pd.DataFrame({name: np.atleast_1d(column) for name, column in given.items()})
     elif role == "y" and np.isscalar(given):

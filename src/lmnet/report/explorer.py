@@ -32,7 +32,7 @@ def explorer(subject: Subject, Y: Floats) -> tuple[str, dict[str, Any]]:
         facts |= {
             "state": subject.first_state().tolist(),
             "steps": steps,
-            "time": _axis("Time" if model.report_.has_dt else "Sample", 0, (steps - 1) * system.dt),
+            "time": _axis("Time" if model.record_.has_dt else "Sample", 0, (steps - 1) * system.dt),
             "reach": [np.interp(0.9, system.levels, own) for own in system.errors],
         }
     else:

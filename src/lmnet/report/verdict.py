@@ -165,7 +165,7 @@ def static_verdict(model: Any, rows: Rows) -> Verdict:
 
 
 def dynamic_verdict(model: Any, u: Any, y: Any) -> Verdict:
-    system, report, verdict = model.system_, model.report_, Verdict(rows="the runs given")
+    system, report, verdict = model.system_, model.record_, Verdict(rows="the runs given")
     outputs, table = system.outputs, model.evaluate(u, y)
     held_out = verdict.score(
         outputs, "free run, held out of the fit", report.rmse, report.linear_rmse

@@ -16,7 +16,7 @@ from lmnet.fitting.least_squares import moments
 from lmnet.fitting.refinement.contrasts import Contrasts, anchored
 from lmnet.fitting.refinement.curvature import Curvature, Factor
 from lmnet.fitting.refinement.devices import HOST, Host
-from lmnet.fitting.threads import added, blocks, in_order, total
+from lmnet.fitting.threads import added, blocks, each, in_order, total
 from lmnet.model.arrays import Floats
 
 _JACOBIAN_ROWS = 1024  # enough for matrix products to run at full speed
@@ -67,7 +67,7 @@ class StaticMisfit:
         return np.hstack(
             [
                 part
-                for parts in in_order(lambda block: list(map(left, block)), self._blocks)
+                for parts in each(lambda block: list(map(left, block)), self._blocks)
                 for part in parts
             ]
         )
@@ -92,7 +92,7 @@ class StaticMisfit:
                 corner,
             )
 
-        models, couplings, corner = total(products, self._spans())
+        models, couplings, corner = reduce(added, in_order(products, self._spans()))
         if self.locality:
             self._add_locality(parameters, models, corner)
         return Curvature(models, couplings, corner, 10 * float(np.finfo(dtype).eps))
@@ -109,7 +109,7 @@ class StaticMisfit:
             )
 
         # A row's target enters the locality term too.
-        return (1 + self.locality) * np.hstack(list(in_order(spreads, self._spans())))
+        return (1 + self.locality) * np.hstack(each(spreads, self._spans()))
 
     @cached_property
     def _whole(self) -> _Chunk:

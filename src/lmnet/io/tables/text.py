@@ -7,6 +7,8 @@ from pathlib import Path
 
 import charset_normalizer
 
+from lmnet.io.bounded import read_at_most
+
 MAX_BYTES = 2**30  # five million rows of ten numbers at full precision
 MAX_LINES = 20_000_000  # short lines cost far more memory than their bytes
 
@@ -36,7 +38,7 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
             try:
-                data = stream.read(MAX_BYTES + 1)
+                data = read_at_most(stream, MAX_BYTES + 1)
             except (EOFError, gzip.BadGzipFile, zlib.error) as error:
                 raise ValueError(f"the gzip archive is damaged or cut off ({error})") from None
     if max(size, len(data)) > MAX_BYTES:
