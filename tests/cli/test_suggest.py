@@ -18,7 +18,7 @@ def test_by_default_points_stay_among_the_measurements(run):
     points = table(run(SUGGEST))
     assert list(points) == ["speed", "load", "T [K]"]
     assert len(points) == 10
-    assert (points["speed"] / 3000 + points["load"]).max() < 1.35
+    assert (points["speed"] / 3000 + points["load"]).max() < 1
 
 
 def test_bounds_reach_beyond_them(run):
@@ -40,3 +40,24 @@ def test_a_start_from_one_row(run):
     points = table(run("suggest new.csv --target y --bound a=0:1 --bound b=-5:5"))
     assert points["b"].between(-5, 5).all()
     assert np.ptp(points["b"]) > 5
+
+
+def test_a_mistyped_input_does_not_widen_the_search(run):
+    bench = pd.read_csv("bench.csv")
+    bench.loc[5, "speed"] = 35_000
+    bench.to_csv("bench.csv", index=False)
+    done = run(SUGGEST)
+    assert table(done)["speed"].max() < 3000
+    assert "Left out line 7" in done.err
+
+
+def test_many_inputs_still_give_points(run):
+    rows = np.random.default_rng(0).random((40, 13))
+    pd.DataFrame(rows).add_prefix("c").to_csv("wide.csv", index=False)
+    assert len(table(run("suggest wide.csv --target c0 -n 3"))) == 3
+
+
+def test_a_note_beside_the_table_does_not_cost_the_rows(run):
+    pd.read_csv("bench.csv").assign(bore=[81.0] + [np.nan] * 199).to_csv("bench.csv", index=False)
+    for line in (SUGGEST, "fit bench.csv --target torque"):
+        assert "199 lack 'bore'; choose the inputs" in run(line).err

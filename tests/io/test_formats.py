@@ -246,3 +246,36 @@ def test_an_option_that_cannot_apply_and_a_missing_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "nptdms", None)
     with pytest.raises(ModuleNotFoundError, match=r"pip install '\.\[tdms\]'"):
         read(FILES["tdms"])
+
+
+def merged(rows, *ranges):
+    book = openpyxl.load_workbook(io.BytesIO(xlsx(data=rows)))
+    for cells in ranges:
+        book["data"].merge_cells(cells)
+    return written(book.save)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        merged([["a", "Results"], [None, "b"], *ROWS[1:]], "A1:A2"),
+        merged([["a", "b"], [None, "Nm"], *ROWS[1:]], "A1:A2"),
+        xlsx(
+            data=[
+                ["Name", "a", "b"],
+                ["Min", 0, 0],
+                ["Max", 9, 999],
+                *([None, *row] for row in ROWS[1:]),
+            ]
+        ),
+        xlsx(data=[*ROWS, [], [A.mean(), B.mean()], [A.std(), B.std()]]),
+    ],
+    ids=["two-row header", "units", "limits", "statistics"],
+)
+def test_what_surrounds_the_measurements_is_not_taken_for_them(read, content):
+    assert_allclose(read(content)[["a", "b"]], np.column_stack([A, B]))
+
+
+def test_a_merged_value_holds_for_its_rows_and_an_unnamed_one_stays(read):
+    frame = read(merged([[None, "b"], [1500, 1], [None, 2], [2500, 3]], "A2:A3"))
+    assert frame.to_numpy().tolist() == [[1500, 1], [1500, 2], [2500, 3]]

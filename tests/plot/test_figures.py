@@ -66,6 +66,7 @@ def test_errors_are_those_of_the_rows():
         [own.get_offsets() for own in plot.residuals(model, X, y, against="load").collections]
     )
     assert_allclose(np.sort(points[:, 1]), np.sort(y - model.predict(X)))
+    assert plot.residuals(model, X, y, against=y.rename("logged")).get_xlabel() == "logged"
     assert_allclose(plot.sizes(model).lines[1].get_ydata(), model.history_["validation_rmse"])
     assert [text.get_text() for text in plot.tree(model).texts][-4:] == list("0123")
 

@@ -118,3 +118,11 @@ def test_jittered_replicates_are_held_out_together():
     X = rng.normal(rng.random((30, 2)).repeat(10, axis=0), 1e-3)
     y = rng.normal(size=30).repeat(10)
     assert lmnet.HilomotRegressor(25).fit(X, y).assess(X, y).rmse[0] > 0.8 * y.std()
+
+
+def test_one_typing_error_does_not_decide_the_held_out_error():
+    X, y = surface(200)
+    typed = y.where(y.index != 7, 10 * y)
+    clean, found = (lmnet.LMNRegressor(3).fit(X, own).assess(X, own) for own in (y, typed))
+    assert (clean.n_gross, found.n_gross) == (0, 1)
+    assert found.rmse[0] < 1.5 * clean.rmse[0]

@@ -14,7 +14,10 @@ _EXPLORING = 6  # one point in this many goes to the largest hole, whatever the 
 
 
 def spread_candidates(space: Space, known: Floats, count: int, rng: np.random.Generator) -> Floats:
-    return space.sobol(_SPREAD_CANDIDATES * (len(known) + count), rng)
+    between = _between(space, known, count, rng)
+    return np.vstack(
+        [space.sobol(_SPREAD_CANDIDATES * (len(known) + count), rng, len(between) < count), between]
+    )
 
 
 def candidates_around(space: Space, known: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -24,7 +27,22 @@ def candidates_around(space: Space, known: Floats, count: int, rng: np.random.Ge
     centres = known[rng.integers(len(known), size=_NEAR_CANDIDATES)]
     reach = KDTree(known).query(centres, [min(3, len(known))])[0]
     near = centres + reach * rng.normal(size=centres.shape) / np.sqrt(len(space))
-    return np.vstack([space.sobol(size, rng), space.allowed(np.vstack([walls, near]))])
+    between = _between(space, known, count, rng)
+    return np.vstack(
+        [
+            space.sobol(size, rng, len(between) < count),
+            space.allowed(np.vstack([walls, near])),
+            between,
+        ]
+    )
+
+
+def _between(space: Space, known: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Where little of the box is feasible, the lines between known places mostly are."""
+    if space.feasible is None or len(known) < 2:
+        return known[:0]
+    first, second = known[rng.integers(len(known), size=(2, _SOBOL_CANDIDATES + count))]
+    return space.allowed(first + rng.uniform(0.1, 0.9, (len(first), 1)) * (second - first))
 
 
 def distances(points: Floats, others: Floats) -> Floats:

@@ -101,12 +101,12 @@ class Space:
         answers = [np.all(self.feasible(self.point(x))) for x in self.values(places)]
         return places[np.array(answers, dtype=bool)]
 
-    def sobol(self, count: int, rng: np.random.Generator) -> Floats:
-        """The first feasible places of a Sobol sequence. There are fewer if they are very rare."""
+    def sobol(self, count: int, rng: np.random.Generator, insists: bool = True) -> Floats:
+        """The first feasible places of a Sobol sequence. There are fewer if they are rare; unless
+        it
+        `insists`, it soon stops looking."""
         engine = qmc.Sobol(len(self), seed=rng)
         found = self.allowed(engine.random_base2((count - 1).bit_length()))
-        while len(found) < count and engine.num_generated < min(
-            _MOST_DRAWS, 2**12 * count if len(found) else np.inf
-        ):
+        while len(found) < count and engine.num_generated < (_MOST_DRAWS if insists else 4 * count):
             found = np.vstack([found, self.allowed(engine.random(engine.num_generated))])
         return found[:count]

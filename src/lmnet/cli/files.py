@@ -78,6 +78,18 @@ def numbers(frame: "pd.DataFrame", names: list[str], path: Path) -> "pd.DataFram
     return frame[columns].replace([np.inf, -np.inf], np.nan)
 
 
+def check_mostly_complete(table: "pd.DataFrame", n_targets: int, path: Path) -> None:
+    """Inputs that nobody asked for, such as a note beside the table, must not cost most rows."""
+    known = table.dropna(subset=list(table.columns[:n_targets]))
+    if 2 * len(known.dropna()) < len(known):
+        gaps = known.isna().sum()
+        raise ValueError(
+            f"only {len(known.dropna()):,} of {len(known):,} rows of {path.name} are "
+            "complete, since "
+            f"{gaps.max():,} lack '{gaps.idxmax()}'; choose the inputs with --input"
+        )
+
+
 def complete_rows(table: "pd.DataFrame", path: Path) -> "pd.DataFrame":
     complete = table.dropna()
     if len(complete) < len(table):
@@ -113,6 +125,12 @@ def inputs_beside(frame: "pd.DataFrame", targets: list[str], path: Path) -> list
         raise ValueError(
             f"{path.name} has no numeric column beside the targets, to serve as an input"
         )
+    for name in inputs if len(inputs) > 1 and len(frame) > 5 else ():
+        if (frame[name].diff().iloc[1:] == 1).all():
+            note(
+                f"Column '{name}' counts the rows. If it is no input, choose the inputs "
+                "with --input."
+            )
     return inputs
 
 

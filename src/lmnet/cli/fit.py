@@ -157,6 +157,8 @@ def _training_rows(
     table = files.numbers(
         frame, targets + (inputs or files.inputs_beside(frame, targets, path)), path
     )
+    if not inputs:
+        files.check_mostly_complete(table, len(targets), path)
     outputs, inputs = list(table.columns[: len(targets)]), list(table.columns[len(targets) :])
     if whole is None:
         table = files.complete_rows(table, path)

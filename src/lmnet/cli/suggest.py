@@ -42,26 +42,35 @@ def suggest(
 ) -> None:
     """Write the points to measure next, as CSV.
 
-    Without --bound they stay in the domain of the measurements so far.
+    Without --bound they stay among the measurements so far.
     """
     files.check_writable(out, data)
     frame = files.read(data, reading)
     table = files.numbers(
         frame, target + (inputs or files.inputs_beside(frame, target, data)), data
     )
+    if not inputs:
+        files.check_mostly_complete(table, len(target), data)
     y, X = table.iloc[:, : len(target)], table.iloc[:, len(target) :]
     if (lacks := X.isna().any(axis=1)).any():
         note(f"Left out {lacks.sum():,} rows that lack an input.")
     X, y = X[~lacks], y[~lacks]
+    if (is_wild := _has_wild_input(X)).any():
+        note(
+            f"Left out {X.index.name} {', '.join(map(str, X.index[is_wild][:10]))}, where "
+            "an input lies far from all others."
+        )
+    X, y = X[~is_wild], y[~is_wild]
     is_open = y.isna().any(axis=1)
 
+    from lmnet.active.hull import surrounded_by
     from lmnet.regressors.catalogue import REGRESSORS
 
     bounds = _bounds(X, bound or [], data)
     learner = lmnet.ActiveLearner(
         bounds,
         REGRESSORS[method](),
-        feasible=None if bound else _near(X[~is_open]),
+        feasible=None if bound else surrounded_by(X[~is_open].to_numpy()),
         random_state=random_state,
     )
     told = ~(is_open & pending)
@@ -79,9 +88,9 @@ def suggest(
     note(
         "The points stay within "
         + ", ".join(f"{name} {low:g} to {high:g}" for name, (low, high) in bounds.items())
-        + ("." if bound else ", and near the measurements.")
+        + ("." if bound else ", and among the measurements.")
     )
-    files.write(learner.ask(n), out)
+    files.write(_rounded(learner.ask(n), bounds), out)
 
 
 def _bounds(X: "pd.DataFrame", given: list[str], path: Path) -> dict[str, tuple[float, float]]:
@@ -96,20 +105,18 @@ def _bounds(X: "pd.DataFrame", given: list[str], path: Path) -> dict[str, tuple[
     return bounds
 
 
-def _near(X: "pd.DataFrame") -> Any:
-    """A plant may not survive the corners of its box, so by default points stay in the domain."""
-    import numpy as np
+def _has_wild_input(X: "pd.DataFrame") -> Any:
+    from lmnet.fitting.outliers import fences
 
-    from lmnet.fitting.calibration import CALIBRATION_ROWS
-    from lmnet.fitting.cover import find_domain
-    from lmnet.model.scaling import Scaling
+    low, high = fences(X.to_numpy())
+    return (X.lt(low) | X.gt(high)).any(axis=1)
 
-    if len(X.drop_duplicates()) < 2:
-        raise ValueError(
-            "there are too few measurements to show the inputs' ranges; give them with --bound"
-        )
-    values = np.random.default_rng(0).permutation(X.to_numpy())
-    scaling = Scaling.of(values, np.ones(len(values)))
-    u = scaling.apply(values)
-    domain = find_domain(u[:, :CALIBRATION_ROWS], u.min(axis=1), u.max(axis=1))
-    return lambda point: domain.contains(scaling.apply(point.to_numpy()[None]))
+
+def _rounded(points: "pd.DataFrame", bounds: dict[str, tuple[float, float]]) -> "pd.DataFrame":
+    """To about a hundred-thousandth of each range."""
+    for name, (low, high) in bounds.items():
+        if high > low:
+            points[name] = (
+                points[name].round(5 - math.floor(math.log10(high - low))).clip(low, high)
+            )
+    return points

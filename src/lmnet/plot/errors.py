@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from lmnet.model.arrays import Floats, require
+from lmnet.model.arrays import Floats, Ints, require
 from lmnet.plot import canvas
 from lmnet.plot.canvas import ALERT, FAINT, MODEL, label, network_of, position
 from lmnet.regressors.measurements import paired
-from lmnet.regressors.tables import select
+from lmnet.regressors.tables import read_targets, select
 
 _MOST_FORMS = 4  # that grew, and one that stayed linear
 
 
 def predictions(model: Any, X: Any, y: Any, *, output: Any = 0, ax: Any = None) -> Any:
     """Measured against predicted. Of many rows it shows a sample, and the worst."""
-    rows, measured, predicted, name = _compared(model, X, y, output)
+    rows, measured, predicted, name, _ = _compared(model, X, y, output)
     ax = canvas.single(ax, (4.6, 4.2))
     ends = [min(measured.min(), predicted.min()), max(measured.max(), predicted.max())]
     ax.plot(ends, ends, color=FAINT, linewidth=1, zorder=0)
@@ -28,10 +28,13 @@ def predictions(model: Any, X: Any, y: Any, *, output: Any = 0, ax: Any = None) 
 def residuals(
     model: Any, X: Any, y: Any, *, against: Any = None, output: Any = 0, ax: Any = None
 ) -> Any:
-    """Measured less predicted, against the prediction or an input."""
-    rows, measured, predicted, name = _compared(model, X, y, output)
+    """Measured less predicted, against the prediction, an input, or a value for each row."""
+    rows, measured, predicted, name, shown = _compared(model, X, y, output)
     along, title, inputs = predicted, f"Predicted {name}", model.network_.inputs
-    if against is not None:
+    if np.ndim(against):
+        require(len(against) == len(y), "against should have a value for each row")
+        along, title = np.asarray(against)[shown], canvas.plain(str(getattr(against, "name", "")))
+    elif against is not None:
         j = position(inputs, against, "against")
         along, title = rows[:, j], label(inputs, j, 50)
     ax = canvas.single(ax, (4.6, 4.2))
@@ -90,18 +93,21 @@ def _scale_errors(ax: Any) -> None:
     ax.legend(frameon=False, fontsize="small")
 
 
-def _compared(model: Any, X: Any, y: Any, output: Any) -> tuple[Floats, Floats, Floats, str]:
-    """The rows to show, their measured and predicted output, and its label."""
+def _compared(model: Any, X: Any, y: Any, output: Any) -> tuple[Floats, Floats, Floats, str, Ints]:
+    """The rows to show, their measured and predicted output, its label, and their places.
+    y may be that output alone."""
     network = network_of(model)
-    o, rows = (
-        position(network.outputs, output, "output"),
-        paired(*model._tables_like_training(X, y)),
+    o, is_alone = position(network.outputs, output, "output"), np.ndim(y) == 1
+    rows = (
+        paired(model._read_inputs(X), read_targets(y))
+        if is_alone
+        else paired(*model._tables_like_training(X, y))
     )
-    measured, predicted = rows.Y[:, o], network.predict(rows.X)[:, o]
+    measured, predicted = rows.Y[:, 0 if is_alone else o], network.predict(rows.X)[:, o]
     shown = np.union1d(
         canvas.thinned(len(measured)), np.argsort(np.abs(measured - predicted))[-50:]
     )
-    return rows.X[shown], measured[shown], predicted[shown], label(network.outputs, o)
+    return rows.X[shown], measured[shown], predicted[shown], label(network.outputs, o), shown
 
 
 def _scatter(ax: Any, model: Any, rows: Floats, x: Floats, y: Floats) -> None:

@@ -36,6 +36,7 @@ from lmnet.regressors.partitioned import draw_sample, is_collection
 from lmnet.regressors.record import (
     Assessment,
     Record,
+    has_gross_error,
     history_columns,
     listed,
     ranges_of,
@@ -184,11 +185,16 @@ class NetworkRegressor(
         if is_collection(X):
             X, y, sample_weight = draw_sample(X, y, sample_weight, self._rng())[:3]
         rows = self._like_training(X, y, sample_weight).rows
-        assessment = assess(
-            self, rows, self.network_.inputs.names if self.record_.is_named else None
-        )
+        sound, names = self._without_gross_errors(rows), self.network_.inputs.names
+        assessment = assess(self, sound, names if self.record_.is_named else None)
+        assessment = replace(assessment, n_gross=len(rows.X) - len(sound.X))
         self.record_ = replace(self.record_, assessment=assessment)
         return assessment
+
+    def _without_gross_errors(self, rows: Rows) -> Rows:
+        """One typing error would otherwise decide an RMSE."""
+        names = self.network_.inputs.names + self.network_.outputs.names
+        return rows.take(np.flatnonzero(~has_gross_error(rows, self.record_.suspects, names)))
 
     def _check_options(self) -> None:
         check_options(self.get_params(deep=False), self._options)

@@ -9,9 +9,10 @@ from msgspec import Struct
 
 from lmnet.fitting.data import Rows, extent
 from lmnet.fitting.suspects import Suspects
-from lmnet.model.arrays import Ints
+from lmnet.model.arrays import Flags, Ints
 from lmnet.regressors.measurements import Measurements
 
+_GROSS = 10.0  # standard deviations
 _SKETCH = 64
 _MAX_SUSPECTS = 1000  # the worst are kept
 
@@ -24,6 +25,7 @@ class Assessment(Struct, frozen=True, forbid_unknown_fields=True):
     linear_rmse: tuple[float, ...]  # of one linear model, fitted to the same rows
     spread: tuple[float, ...]  # the standard deviation of the target
     coverage: tuple[float, ...]  # of the 90% interval
+    n_gross: int = 0  # rows with a gross error, which were left out
 
 
 class Suspect(Struct, frozen=True, forbid_unknown_fields=True):
@@ -67,6 +69,18 @@ def sketch_of(rows: Rows) -> list[int]:
 
 def ranges_of(*tables: Any) -> list[list[float]]:
     return extent(np.vstack([extent(np.asarray(X)) for X in tables])).tolist()
+
+
+def has_gross_error(rows: Rows, suspects: list[Suspect], names: tuple[str, ...]) -> Flags:
+    """Which rows hold a measurement that is suspect beyond doubt. `names` are of X and then of
+    Y."""
+    columns, found = (*rows.X.T, *rows.Y.T), np.zeros(len(rows.X), dtype=bool)
+    for name, values in zip(names, columns, strict=True):
+        gross = [own.measured for own in suspects if own.column == name and abs(own.score) > _GROSS]
+        is_gross = np.isin(values, gross)
+        if is_gross.sum() <= len(gross):  # else sound rows have that value too
+            found |= is_gross
+    return found
 
 
 def history_columns(table: list[dict[str, float]]) -> dict[str, list[float | None]]:

@@ -57,7 +57,7 @@ def summarise(title: str, network: Network, record: Record, advice: str) -> Text
     )
     lines = [
         f"{title} with {counted(network.n_models, _kind(network) + ' local model')}{committee}, "
-        f"fitted to {(network.correction or members[0]).mass.sum():,.0f} rows",
+        f"fitted to {counted(round((network.correction or members[0]).mass.sum()), 'row')}",
         f"Outputs: {', '.join(labels(network.outputs))}",
         f"Inputs and their relevance: {', '.join(shares)}",
         *formulas.warps(features).definitions,
@@ -73,6 +73,8 @@ def summarise(title: str, network: Network, record: Record, advice: str) -> Text
     lines += [f"Growth ended because {record.stopped}.", *_locality(network, advice)]
     if record.suspects:
         lines += ["", *_suspects(record.suspects, record.row_word)]
+    else:
+        lines.append("No measurement is suspect.")
     if record.assessment:
         lines += ["", *_errors(record.assessment, network.outputs)]
     return Text("\n".join(lines))
@@ -104,12 +106,13 @@ def _suspects(suspects: list[Suspect], row_word: str) -> list[str]:
 
 
 def _errors(assessment: Assessment, outputs: Signals) -> list[str]:
-    lines = [f"Error on {assessment.n_rows:,} held-out rows, which the fit did not see:"]
+    gross = f", apart from {counted(assessment.n_gross, 'gross error')}" * bool(assessment.n_gross)
+    lines = [f"Error on {assessment.n_rows:,} held-out rows, which the fit did not see{gross}:"]
     for o, (name, unit) in enumerate(zip(outputs.names, outputs.units, strict=True)):
         rmse, spread, suffix = assessment.rmse[o], assessment.spread[o], f" {unit}".rstrip()
         explained = f", R² {1 - (rmse / spread) ** 2:.4f}" if spread > 0 else ""
         lines.append(
-            f"  {name}: RMSE {rmse:.4g}{suffix}{explained} (a linear model: "
+            f"  {name}: RMSE {rmse:.4g}{suffix}{explained} (a linear model's RMSE: "
             f"{assessment.linear_rmse[o]:.4g}{suffix}); "
             f"{assessment.coverage[o]:.0%} inside the 90% band"
         )

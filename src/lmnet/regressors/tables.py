@@ -72,17 +72,17 @@ def select(columns: Columns, names: Sequence[str], option: str) -> Ints:
     """The positions of some columns, given by name or position. None means all."""
     if columns is None:
         return np.arange(len(names))
-    positions = []
+    positions, kind = [], "output" if option.startswith("output") else "input"
     if isinstance(columns, slice):
         raise ValueError(f"{option} should list column names or indices, but is {columns}")
     for column in [columns] if isinstance(columns, str | Integral) else columns:  # type: ignore[union-attr]
         if isinstance(column, str):
-            require(column in names, f"{option}: " + _absent(column, names, "the inputs"))
+            require(column in names, f"{option}: " + _absent(column, names, f"the {kind}s"))
             positions.append(names.index(column))
         elif isinstance(column, Integral) and not isinstance(column, bool):
             require(
                 -len(names) <= int(column) < len(names),
-                f"{option}: there is no input {column} among n_features = {len(names)}",
+                f"{option}: there is no {kind} {column} among n_features = {len(names)}",
             )
             positions.append(int(column) % len(names))
         else:
@@ -116,7 +116,8 @@ def check_units(given: Any, signals: Signals | Channels) -> None:
 
 
 def _absent(name: str, present: Sequence[str], where: str) -> str:
-    close = difflib.get_close_matches(name, present, n=1)
+    close = [own for own in present if own.casefold() == name.casefold()]
+    close += difflib.get_close_matches(name, present, n=1)
     return f"column '{name}' is not in {where}" + (f"; did you mean '{close[0]}'?" if close else "")
 
 

@@ -102,7 +102,8 @@ def _static(model: Any, rows: Rows, what: str) -> Iterator[Drawing]:
     if n_moving > 1:
         for o in shown:
             yield (
-                "The output over the two most relevant inputs, with any others at a central point.",
+                "The output over the two most relevant inputs, with any others where the "
+                "sliders start.",
                 partial(plot.surface, model, output=o),
             )
         yield (
@@ -116,7 +117,11 @@ def _static(model: Any, rows: Rows, what: str) -> Iterator[Drawing]:
     if len(model.history_) > 1:
         yield "The error as the network grew.", partial(plot.sizes, model)
     if (tree := network.members[0].partition.tree) and 1 < tree.n_leaves <= _MOST_TREE_LEAVES:
-        yield "The splits. A leaf's area is its share of the rows.", partial(plot.tree, model)
+        yield (
+            "The splits, by their main input; a plus marks further ones. A leaf's area is "
+            "its share of the rows.",
+            partial(plot.tree, model),
+        )
 
 
 def _dynamic(model: Any, u: Any, y: Any) -> Iterator[Drawing]:

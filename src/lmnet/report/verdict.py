@@ -111,6 +111,7 @@ def static_verdict(model: Any, rows: Rows) -> Verdict:
     if assessment is None and seen == 1 and len(np.unique(rows.X[:1000], axis=0)) >= MIN_POINTS:
         assessment = copy.copy(model).assess(rows.X, rows.Y)
 
+    rows = model._without_gross_errors(rows) if seen else rows
     count = len(rows.X)
     rows = rows.take(np.random.default_rng(0).permutation(count)[:_SAMPLE_ROWS])
     errors = rows.Y - network.predict(rows.X)
@@ -136,7 +137,11 @@ def static_verdict(model: Any, rows: Rows) -> Verdict:
     if not seen and (count >= 30 or not assessment):
         verdict.find(outputs, given, f"On {counted(count, 'new row')}")
     elif assessment:
-        verdict.find(outputs, held_out, "On rows held out of the fit")
+        verdict.find(
+            outputs,
+            held_out,
+            "On rows held out of the fit" + ", gross errors apart" * bool(assessment.n_gross),
+        )
     else:
         verdict.findings.append(
             "The error on unseen data is unknown. The figures below include training rows, "

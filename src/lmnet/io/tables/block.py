@@ -103,9 +103,10 @@ def find_block(rows: list[Row], request: Request) -> Block:
         rows = sections[request.table - 1] if request.table else _dominant(sections, notes)
         pattern = Pattern.of(rows, request.gaps)
     names, units, start = _header(rows, pattern, notes)
-    titles = [row for row in rows[:start] if any(row.cells) and row not in (names, units)]
+    heads = [row for row in rows[:start] if row.line in [own.line for own in (names, units) if own]]
+    titles = [row for row in rows[:start] if any(row.cells) and row not in heads]
     note_left_out(titles, "above the table", notes)
-    headings = [row.cells for row in (names, units) if row]
+    headings = [row.cells for row in heads]
     body: list[Row] = []
     remarks: list[Row] = []
     for row in rows[start:]:
@@ -113,7 +114,7 @@ def find_block(rows: list[Row], request: Request) -> Block:
     note_left_out(remarks, "that held no data", notes)
     if not any(map(pattern.has_number, body)):
         raise ValueError("no row of data was found below the names and comments")
-    return Block(names, units, _trimmed(body, pattern, notes), pattern.width)
+    return Block(names, units, _trimmed(body, units, pattern, notes), pattern.width)
 
 
 def note_left_out(rows: list[Row], why: str, notes: list[str]) -> None:
@@ -181,10 +182,13 @@ def _header(
     while top - 1 in headings and rows[top - 1].line + 1 == rows[top].line:
         top -= 1
     for i in range(top + 1, min(bottom + 1, clean - 1) + 1):
-        if _holds_units(rows[i], pattern):
+        # A name that is merged with the cell below it has no unit.
+        above = itertools.zip_longest(rows[i].cells, rows[i - 1].cells[: len(rows[i].cells)])
+        units = Row(rows[i].line, ["" if cell == name else cell for cell, name in above])
+        if _holds_units(units, pattern):
             if not pattern.words(rows[i]):
                 notes.append(f"Took the dashes in line {rows[i].line} as units, not as gaps.")
-            return rows[i - 1], rows[i], max(i, bottom) + 1
+            return rows[i - 1], units, max(i, bottom) + 1
     # Names differ from one another, unlike the cells of a row that reads "off, off, off".
     distinct = [i for i in range(top, bottom + 1) if len(set(pattern.values(rows[i]))) > 1]
     at = distinct[-1] if distinct else bottom
@@ -220,11 +224,19 @@ def _holds_units(row: Row, pattern: Pattern) -> bool:
     return sure and 2 * len(known) >= pattern.words(row)
 
 
-def _trimmed(rows: list[Row], pattern: Pattern, notes: list[str]) -> list[Row]:
+def _trimmed(rows: list[Row], units: Row | None, pattern: Pattern, notes: list[str]) -> list[Row]:
     """`rows` without spacers at the top, and without empty rows, sums and footers at the end."""
     spacers = list(itertools.takewhile(lambda row: row.cells[1:] and not any(row.cells), rows))
     note_left_out(spacers, "of empty cells above the data", notes)
     start, end = len(spacers), len(rows)
+    # Below a row that is labelled as the units, or where data has no labels, "Min" is a limit.
+    usual = rows[(start + end) // 2].cells[0]
+    has_limits = (
+        not usual or is_number(usual) or (units and re.match("(?i)unit|einheit", units.cells[0]))
+    )
+    while has_limits and start + 1 < end and _is_statistic(rows[start].cells[0]):
+        start += 1
+    note_left_out(rows[len(spacers) : start], "of limits or statistics above the data", notes)
     while end > start + 1 and _is_footer(rows[end - 1], rows[start], pattern):
         end -= 1
     note_left_out([row for row in rows[end:] if any(row.cells)], "below the table", notes)

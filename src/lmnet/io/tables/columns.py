@@ -14,6 +14,8 @@ from lmnet.io.tables.cells import NUMBER, is_number, is_unit, is_word, quoted, t
 from lmnet.io.tables.marks import find_decimal
 from lmnet.io.tables.request import Request
 
+_SPARSEST_INDEX = 20
+_MOST_STATISTICS = 8
 _TRUTHS = {"true": 1.0, "false": 0.0, "wahr": 1.0, "falsch": 0.0}
 _is_index_name = re.compile(r"|Unnamed: 0").fullmatch
 
@@ -50,7 +52,13 @@ def to_frame(
         if not (given or parsed[j] or any(cells)):
             unnamed.append(str(j + 1))
             continue
-        if j == 0 and block.names and j in numeric and _is_index_name(given):
+        if (
+            j == 0
+            and block.names
+            and j in numeric
+            and _is_index_name(given)
+            and _counts_rows(cells, len(index))
+        ):
             notes.append("Left out the unnamed first column as an index; name it to keep it.")
             continue
         name = _distinct(given or f"column_{j + 1}", j, block, columns, notes)
@@ -76,9 +84,40 @@ def to_frame(
     if unnamed:
         notes.append(f"Left out columns with neither name nor values: number {', '.join(unnamed)}.")
 
+    index = _without_sums(columns, index[order], notes)
     return request.frame(
-        columns, pd.Index(index[order], name="line"), units, separator=separator, decimal=decimal
+        columns, pd.Index(index, name="line"), units, separator=separator, decimal=decimal
     )
+
+
+def _counts_rows(cells: list[str], n_rows: int) -> bool:
+    """Whole numbers that could be the rows' places in a table, of which these may be a part."""
+    return all(cell.isdecimal() and len(cell) < 10 for cell in cells) and (
+        max(map(int, cells)) < _SPARSEST_INDEX * n_rows
+    )
+
+
+def _without_sums(
+    columns: dict[str, NDArray[Any]], lines: NDArray[np.int64], notes: list[str]
+) -> NDArray[np.int64]:
+    """A few rows below a blank one are statistics, if one of them is the columns' means or sums.
+    They are cut from `columns`. Gives the lines that stay."""
+    numeric = [own for own in columns.values() if own.dtype != object]
+    for end in range(len(lines) - 1, max(len(lines) - _MOST_STATISTICS, 3), -1):
+        is_blank = all(np.isnan(own[end]) for own in numeric)
+        if numeric and (is_blank or lines[end] > lines[end - 1] + 1):
+            body, tail = np.vsplit(np.column_stack(numeric), [end])
+            sums = np.nansum(body, axis=0)
+            means = sums / np.maximum(np.isfinite(body).sum(axis=0), 1)
+            slack = 0.02 * np.sqrt(np.nansum(np.square(body - means), axis=0) / len(body))
+            if any(
+                ((np.abs(tail - own) < slack).sum(axis=1) > len(numeric) / 2).any()
+                for own in (sums, means)
+            ):
+                notes.append(f"Left out the lines from {lines[end]} on, which hold means or sums.")
+                columns.update({name: own[:end] for name, own in columns.items()})
+                return lines[:end]
+    return lines
 
 
 def _merged(

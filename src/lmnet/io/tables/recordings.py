@@ -1,6 +1,7 @@
 """Parquet, ASAM MDF and TDMS files."""
 
 import io
+import json
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ def read_parquet(data: bytes, request: Request) -> pd.DataFrame:
     check_cells(file.metadata.num_rows * file.metadata.num_columns)
     frame = (table := file.read()).to_pandas()
     units = {own.name: (own.metadata or {}).get(b"unit", b"").decode() for own in table.schema}
+    frame.attrs = json.loads((table.schema.metadata or {}).get(b"PANDAS_ATTRS", "{}"))
     return typed_frame(frame, request, units)
 
 

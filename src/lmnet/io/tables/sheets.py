@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from lmnet.io.tables import text
 from lmnet.io.tables.block import find_block
@@ -25,12 +25,9 @@ def read_workbook(data: bytes, request: Request) -> pd.DataFrame:
     book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet:
-            sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
             check_cells(sheet.height * sheet.width, _MAX_CELLS)
-            sheets[about.name] = (
-                (sheet.start or (0, 0))[0] + 1,
-                sheet.to_python(preserve_errors=True),
-            )
+            sheets[about.name] = (sheet.start or (0, 0))[0] + 1, _cells(sheet)
     sizes = {name: _count_numbers(grid) for name, (_, grid) in sheets.items()}
     first, grid = sheets[request.chosen(sizes, "sheet")]
     records, bulk = _split(first, grid)
@@ -46,6 +43,17 @@ def read_workbook(data: bytes, request: Request) -> pd.DataFrame:
     decimal = request.decimal or find_decimal([cells], lines, None, request.notes)
     rows = [Row(line, [_written(cell, decimal) for cell in row]) for line, row in records]
     return to_frame(find_block(rows, request), bulk, None, decimal, request)
+
+
+def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged downwards holds for each of its rows."""
+    grid: list[list[Any]] = sheet.to_python(preserve_errors=True)
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+        if top <= first < top + len(grid) and left <= column < left + len(grid[0]):
+            for row in grid[first - top + 1 : last - top + 1]:
+                row[column - left] = grid[first - top][column - left]
+    return grid
 
 
 def _check_size(data: bytes) -> None:

@@ -1,0 +1,33 @@
+"""Where it is known to be safe to measure. A plant may not survive the corners of its box."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.optimize import nnls
+
+from lmnet.fitting.cover import find_domain
+from lmnet.model.arrays import Floats, require
+from lmnet.model.scaling import Scaling
+
+_ROWS = 2000  # a sample's hull lies inside the whole one
+_SLACK = 1e-6  # standard deviations
+
+
+def surrounded_by(X: Floats) -> Callable[[Any], bool]:
+    """A test of one point: that it is in the convex hull of some rows, and in none of their
+    holes."""
+    X = np.random.default_rng(0).permutation(np.unique(X, axis=0))[:_ROWS]
+    require(
+        len(X) > 1,
+        "there are too few measurements to show the inputs' ranges; give them with --bound",
+    )
+    scaling = Scaling.of(X, np.ones(len(X)))
+    u = scaling.apply(X)
+    domain, corners = find_domain(u, u.min(axis=1), u.max(axis=1)), np.vstack([u, np.ones(len(X))])
+
+    def holds(point: Any) -> bool:
+        place = scaling.apply(np.array(point, dtype=float, ndmin=2))
+        return bool(domain.contains(place)[0] and nnls(corners, np.append(place, 1.0))[1] < _SLACK)
+
+    return holds
