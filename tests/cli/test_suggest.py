@@ -35,6 +35,13 @@ def test_pending_rows_are_not_suggested_again(run):
     assert not np.isin(second["load"], first["load"][first["load"].between(0.01, 0.99)]).any()
 
 
+def test_a_first_plan_needs_only_bounds(run):
+    points = table(run("suggest --bound a=0:1 --bound b=-5:5 -n 6"))
+    assert points.shape == (6, 2)
+    assert points["b"].between(-5, 5).all()
+    assert "give DATA and --target" in run("suggest bench.csv").err
+
+
 def test_a_start_from_one_row(run):
     Path("new.csv").write_text("a,b,y\n0.5,0,1\n")
     points = table(run("suggest new.csv --target y --bound a=0:1 --bound b=-5:5"))

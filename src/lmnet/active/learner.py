@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
 
 from lmnet.active import journal
 from lmnet.active.journal import Asked, Checked, Event, Forgot
@@ -23,7 +22,7 @@ from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_BATCH, MAX_BUDGET
 from lmnet.regressors.base import REGRESSOR, NetworkRegressor
 from lmnet.regressors.lmn import LMNRegressor
-from lmnet.regressors.options import OPTIONS, check_options, whole
+from lmnet.regressors.options import OPTIONS, check_options, seed_of, whole
 
 _OPTIONS = OPTIONS | {
     "regressor": REGRESSOR,
@@ -69,7 +68,7 @@ class ActiveLearner:
         check_options({"regressor": regressor}, _OPTIONS)
         regressor = LMNRegressor() if regressor is None else regressor
         regressor._check_options()
-        self._planner = Planner(regressor, int(check_random_state(random_state).randint(2**31)))
+        self._planner = Planner(regressor, seed_of(random_state))
         self._ledger = Ledger.empty(Space.of(bounds, feasible))
         self._checkpoint = None if checkpoint is None else Path(checkpoint).absolute()
         self._fits: dict[bool, Fitted] = {}  # the latest guide, and the latest full model

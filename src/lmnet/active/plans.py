@@ -5,20 +5,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from lmnet.active import choice
 from lmnet.active.space import Space
 from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_DESIGN, MAX_SIGNAL
-from lmnet.regressors.options import OPTIONS, check_options, whole
+from lmnet.regressors.options import OPTIONS, check_options, seed_of, whole
 
 _CREST_STEPS = 60
 _CREST_CLIP = 0.85  # of the peak
 
 
 def generator(random_state: Any) -> np.random.Generator:
-    return np.random.default_rng(check_random_state(random_state).randint(2**31))
+    return np.random.default_rng(seed_of(random_state))
 
 
 def space_filling(

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import lmnet
 from lmnet.cli import files
@@ -15,10 +15,16 @@ from lmnet.cli.reading import Reading
 if TYPE_CHECKING:
     import pandas as pd
 
+Bounds = dict[str, tuple[float, float]]
+
 
 def suggest(
-    data: files.DataFile,
-    target: files.Targets,
+    data: Annotated[
+        Path | None, Argument(metavar="[DATA]", help="The measurements so far, if there are any.")
+    ] = None,
+    target: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column to model. Repeats.")
+    ] = None,
     n: Annotated[int, Option("-n", metavar="N", min=1, help="The number of points.")] = 10,
     inputs: files.Inputs = None,
     bound: Annotated[
@@ -44,6 +50,17 @@ def suggest(
 
     Without --bound they stay among the measurements so far.
     """
+    if data is None and bound:
+        files.check_writable(out)
+        bounds = _bounds(bound, {text.rpartition("=")[0] or text: (0.0, 0.0) for text in bound})
+        files.write(
+            _rounded(lmnet.space_filling(bounds, n, random_state=random_state), bounds), out
+        )
+        return
+    if data is None or not target:
+        raise ValueError(
+            "give DATA and --target or, for a first plan, only a --bound for each input"
+        )
     files.check_writable(out, data)
     frame = files.read(data, reading)
     table = files.numbers(
@@ -52,7 +69,9 @@ def suggest(
     if not inputs:
         files.check_mostly_complete(table, len(target), data)
     y, X = table.iloc[:, : len(target)], table.iloc[:, len(target) :]
-    if (lacks := X.isna().any(axis=1)).any():
+    if (lacks := X.isna().any(axis=1)).all():
+        raise ValueError(f"no row of {data.name} has every input; choose them with --input")
+    if lacks.any():
         note(f"Left out {lacks.sum():,} rows that lack an input.")
     X, y = X[~lacks], y[~lacks]
     if (is_wild := _has_wild_input(X)).any():
@@ -66,7 +85,7 @@ def suggest(
     from lmnet.active.hull import surrounded_by
     from lmnet.regressors.catalogue import REGRESSORS
 
-    bounds = _bounds(X, bound or [], data)
+    bounds = _bounds(bound or [], {name: (X[name].min(), X[name].max()) for name in X.columns})
     learner = lmnet.ActiveLearner(
         bounds,
         REGRESSORS[method](),
@@ -93,15 +112,11 @@ def suggest(
     files.write(_rounded(learner.ask(n), bounds), out)
 
 
-def _bounds(X: "pd.DataFrame", given: list[str], path: Path) -> dict[str, tuple[float, float]]:
-    bounds = {name: (X[name].min(), X[name].max()) for name in X.columns}
-    for name, text in files.settings(given, list(X.columns)):
+def _bounds(given: list[str], usual: Bounds) -> Bounds:
+    bounds = dict(usual)
+    for name, text in files.settings(given, list(usual)):
         low, high = files.numbers_in(text or "", "--bound", 2)
         bounds[name] = low, high
-    if unknown := [name for name, (low, _) in bounds.items() if math.isnan(low)]:
-        raise ValueError(
-            f"{path.name} has no value of '{unknown[0]}', so give its range with --bound"
-        )
     return bounds
 
 
@@ -112,7 +127,7 @@ def _has_wild_input(X: "pd.DataFrame") -> Any:
     return (X.lt(low) | X.gt(high)).any(axis=1)
 
 
-def _rounded(points: "pd.DataFrame", bounds: dict[str, tuple[float, float]]) -> "pd.DataFrame":
+def _rounded(points: "pd.DataFrame", bounds: Bounds) -> "pd.DataFrame":
     """To about a hundred-thousandth of each range."""
     for name, (low, high) in bounds.items():
         if high > low:

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_random_state
 
 from lmnet.dynamic import starts
 from lmnet.dynamic.chain import Setting, correlation_times
@@ -27,7 +26,7 @@ from lmnet.model.arrays import require
 from lmnet.model.limits import MAX_DYNAMIC_MODELS, MAX_LAGS, MAX_ORDER, MAX_STATES
 from lmnet.regressors.base import REGRESSOR, NetworkRegressor
 from lmnet.regressors.lmn import LMNRegressor
-from lmnet.regressors.options import OPTIONS, Allowed, check_options, whole
+from lmnet.regressors.options import OPTIONS, Allowed, check_options, seed_of, whole
 
 _ORDERS = (2, 1, 3, 4, 5, 6, 8)  # of a state space; with several outputs, also 10
 _NARX_ORDERS = (1, 2, 3, 5)
@@ -86,7 +85,7 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
         return self
 
     def _fit(self, runs: Runs, candidates: Sequence[Candidate], n_members: int | None) -> Setting:
-        seed = int(check_random_state(self.random_state).randint(2**31))
+        seed = seed_of(self.random_state)
         plan = Plan(
             Sizes(self.n_models, self.max_models),
             n_members,

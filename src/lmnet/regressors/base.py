@@ -10,7 +10,6 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone
-from sklearn.utils import check_random_state
 
 from lmnet.fitting.calibration import Fit, calibrate
 from lmnet.fitting.data import Problem, Rows
@@ -31,7 +30,7 @@ from lmnet.regressors import tables
 from lmnet.regressors.assessment import assess
 from lmnet.regressors.fitted import FittedNetwork
 from lmnet.regressors.measurements import Measurements, paired
-from lmnet.regressors.options import OPTIONS, Allowed, CommonOptions, check_options
+from lmnet.regressors.options import OPTIONS, Allowed, CommonOptions, check_options, seed_of
 from lmnet.regressors.partitioned import draw_sample, is_collection
 from lmnet.regressors.record import (
     Assessment,
@@ -243,7 +242,7 @@ class NetworkRegressor(
         return LeastSquares(problem.features.basis.n_terms, float(self.ridge))
 
     def _rng(self) -> np.random.Generator:
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        return np.random.default_rng(seed_of(self.random_state))
 
     @staticmethod
     def _sizes(problem: Problem, n_models: int | None, max_models: int) -> Sizes:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
 from lmnet.fitting.data import Rows
 from lmnet.model.arrays import Ints, require
@@ -13,6 +12,7 @@ from lmnet.model.features import Signals
 from lmnet.model.limits import MAX_INPUTS, MAX_OUTPUTS
 from lmnet.model.scaling import Scaling
 from lmnet.regressors import tables
+from lmnet.regressors.options import seed_of
 from lmnet.regressors.tables import Table
 
 
@@ -29,7 +29,7 @@ class Measurements:
         for table, role, limit in ((x, "X", MAX_INPUTS), (y, "y", MAX_OUTPUTS)):
             width = len(table.names)
             require(width <= limit, f"{role} has {width:,} columns, and the limit is {limit:,}")
-        rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+        rng = np.random.default_rng(seed_of(random_state))
         return cls(x, y, *paired(x, y, sample_weight).canonical(rng))
 
     @property

@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from lmnet.model.arrays import Floats
 from lmnet.model.limits import MAX_CHILDREN, MAX_DEGREE, MAX_MEMBERS, MAX_MODELS, MAX_STEPS
@@ -116,3 +117,8 @@ def check_options(options: dict[str, Any], allowed: dict[str, Allowed] = OPTIONS
     for name, value in options.items():
         if name in allowed and not allowed[name].test(value):
             raise ValueError(f"{name} should be {allowed[name].text}, but is {value!r}")
+
+
+def seed_of(random_state: Any) -> int:
+    """For an option that is a number, a `RandomState` or None, as in scikit-learn."""
+    return int(check_random_state(random_state).randint(2**31))
