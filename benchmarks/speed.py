@@ -28,7 +28,10 @@ FIXED = {
     "Fractal": partial(lmnet.FractalRegressor, n_models=32),
     "Lattice": partial(lmnet.LatticeRegressor, 8, premise=[0, 1, 2]),
 }
-SCALED = FIXED | {"LMNRegressor, 100 models": partial(lmnet.LMNRegressor, 100)}
+SCALED = FIXED | {
+    "LMNRegressor, 2 members": partial(lmnet.LMNRegressor, 16, n_members=2),
+    "LMNRegressor, 100 models": partial(lmnet.LMNRegressor, 100),
+}
 
 
 def lightgbm():

@@ -169,3 +169,25 @@ def test_a_bad_answer_changes_nothing(X, y, message):
 def test_there_is_no_model_before_a_result():
     with pytest.raises(NotFittedError):
         _ = ActiveLearner(SQUARE).tell([0, 0], np.inf).model_
+
+
+def test_results_in_another_order_than_their_points_are_refused():
+    learner = ActiveLearner({"a": (0, 1)})
+    X = learner.ask(5)
+    with pytest.raises(ValueError, match="different orders"):
+        learner.tell(X, X["a"][::-1])
+    assert learner.tell(X[::-1], X["a"][::-1]).y_.tolist() == X["a"][::-1].tolist()
+
+
+def test_a_script_that_tells_its_data_again_adds_nothing(tmp_path):
+    for _ in range(2):
+        learner = ActiveLearner([(0, 1)], checkpoint=tmp_path / "log")
+        learner.tell([0.1, 0.1, 0.5, 0.9], [1.0, 1.0, 2.0, np.nan])
+    assert (len(learner.X_), len(learner.failed_)) == (3, 1)
+    assert len(learner.tell([0.5], [2.1]).X_) == 4
+
+
+@pytest.mark.parametrize("answer", [-0.5, None])
+def test_feasible_must_say_yes_or_no(answer):
+    with pytest.raises(ValueError, match="True or False"):
+        ActiveLearner([(0, 1)], feasible=lambda x: answer).ask()

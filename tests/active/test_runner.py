@@ -6,6 +6,7 @@ import time
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -178,3 +179,36 @@ def test_another_file_is_refused_and_left_alone(content, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         learner_of(checkpoint=path)
     assert path.read_text() == content
+
+
+def test_an_outage_at_the_end_of_a_run_spends_no_budget():
+    learner, calls = learner_of(), []
+    with pytest.raises(KeyError, match="licence"):
+        learner.run(
+            lambda x: calls.append(x) or (wave(x) if len(calls) <= 20 else {}["licence"]),
+            32,
+            verbose=False,
+        )
+    assert (len(learner.X_), len(learner.failed_)) == (20, 0)
+    assert len(learner.run(wave, 32, verbose=False).X_) == 32
+
+
+def test_pending_points_obey_the_limits_of_today(tmp_path):
+    learner_of(checkpoint=tmp_path / "log").ask(12)
+    learner = ActiveLearner([(0, 0.5)], feasible=lambda x: x[0] < 0.3, checkpoint=tmp_path / "log")
+    X = learner.run(wave, 8, verbose=False).X_
+    assert len(X) == 8
+    assert 0 <= X.min() < X.max() < 0.3
+
+
+@pytest.mark.parametrize("kind", [dict, pd.Series])
+def test_tolerances_go_by_name(kind):
+    def run(tolerance):
+        learner = ActiveLearner(LINE, lmnet.FractalRegressor())
+        return learner.run(
+            lambda x: {"hard": wave(x), "easy": x[0]}, 60, tolerance=kind(tolerance), verbose=False
+        )
+
+    assert "confirmed the" in run({"easy": 1e-3, "hard": 10.0}).stopped_
+    with pytest.raises(ValueError, match=r"names \['soft'\], but the outputs are \['hard', 'easy"):
+        run({"soft": 1.0})

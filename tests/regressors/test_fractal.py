@@ -93,7 +93,7 @@ def test_a_tolerance_for_each_output():
     assert (np.abs(model.predict(X) - Y).max(axis=0) <= [0.3, 0.05]).all()
     lower, upper = model.predict_band(X)
     assert ((lower - 1e-9 <= Y) & (upper + 1e-9 >= Y)).all()
-    with pytest.raises(ValueError, match="3 entries, but y has 2"):
+    with pytest.raises(ValueError, match="3 entries, but there are 2"):
         FractalRegressor([1, 2, 3]).fit(X, Y)
 
 

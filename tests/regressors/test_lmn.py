@@ -165,3 +165,11 @@ def test_a_ripple_is_not_taken_for_noise(n_inputs, n_rows, wave, noise):
     X, unseen = rng.random((n_rows, n_inputs)), rng.uniform(0.05, 0.95, (500, n_inputs))
     model = LMNRegressor(max_models=40).fit(X, wave(X) + rng.normal(0, noise, n_rows))
     assert np.std(model.predict(unseen) - wave(unseen)) < 0.08
+
+
+def test_an_output_that_is_fitted_exactly_does_not_starve_another():
+    def both(X):
+        return np.column_stack([np.tanh(8 * X[:, 0] - 4) + X[:, 1], X[:, 0] ** 2])
+
+    X, unseen = lmnet.space_filling([(0, 1)] * 2, 60), np.random.default_rng(0).random((500, 2))
+    assert np.abs(LMNRegressor().fit(X, both(X)).predict(unseen) - both(unseen)).max() < 0.003

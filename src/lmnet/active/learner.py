@@ -15,7 +15,7 @@ from lmnet.active import journal
 from lmnet.active.journal import Asked, Checked, Event, Forgot
 from lmnet.active.ledger import Ledger
 from lmnet.active.planner import Fitted, Planner, least_rows
-from lmnet.active.results import told
+from lmnet.active.results import check_pairing, told
 from lmnet.active.runner import Run
 from lmnet.active.space import Space
 from lmnet.model.arrays import Floats, require
@@ -88,8 +88,11 @@ class ActiveLearner:
         """Take the results of one point or of many, in any order, whether asked for or not.
 
         A NaN marks a failed point. A point within 2% of each range of a pending one answers it.
+        A result that repeats an earlier one to the last digit is counted once.
         """
-        self._record(told(self._ledger, self._ledger.space.read(X), y))
+        check_pairing(X, y)
+        if event := self._ledger.news(told(self._ledger, self._ledger.space.read(X), y)):
+            self._record(event)
         return self
 
     def expect(self, X: Any) -> Self:
@@ -121,7 +124,7 @@ class ActiveLearner:
             An exception is a failed point.
         budget : int, optional
             Stop once this many asked points have been answered, in this run and earlier ones.
-        tolerance : float or one for each output, optional
+        tolerance : float, or one for each output in a list or a dict, optional
             Stop once a model has predicted many fresh points in a row to within this.
         executor : concurrent.futures.Executor, optional
         n_parallel : int, optional
@@ -179,13 +182,10 @@ class ActiveLearner:
         Such points are the hardest, so this is more than the error at a random point.
         """
         ledger = self._ledger
-        names = ledger.outputs or (
-            ["y"] if ledger.is_flat else [f"y{o}" for o in range(ledger.Y.shape[1])]
-        )
         rows = [
             (check.n_results, check.n_fresh, *entry)
             for check in ledger.checks
-            for entry in zip(names, check.rmse, check.worst, strict=False)
+            for entry in zip(ledger.output_names, check.rmse, check.worst, strict=False)
         ]
         return pd.DataFrame(rows, columns=["n_results", "n_fresh", "output", "rmse", "worst"])
 

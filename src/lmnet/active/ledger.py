@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 from scipy.spatial import KDTree
 
 from lmnet.active.journal import Asked, Checked, Confirmed, Event, Forgot, Told
@@ -44,6 +46,11 @@ class Ledger:
     def n_successes(self) -> int:
         return int(self.succeeded.sum())
 
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        numbered = tuple(f"y{o}" for o in range(self.Y.shape[1]))
+        return self.outputs or (("y",) if self.is_flat else numbered)
+
     def successes(self, first: int = 0, end: int | None = None) -> tuple[Floats, Floats]:
         rows = np.flatnonzero(self.succeeded)[first:end]
         return self.X[rows], self.Y[rows]
@@ -54,6 +61,15 @@ class Ledger:
             return Y[:, 0].copy() if self.is_flat else Y.copy()
         frame = pd.DataFrame(Y, columns=list(self.outputs))
         return frame.iloc[:, 0] if self.is_flat else frame
+
+    def news(self, event: Told) -> Told | None:
+        """Without the results that it has already, as a script that is run again tells them."""
+        self.after(event)
+        known = {row.tobytes() for row in np.hstack([self.X, self.Y])}
+        rows = np.hstack([event.X, np.array(event.y, dtype=float)])
+        is_new = self._matches(np.array(event.X))[0] | [row.tobytes() not in known for row in rows]
+        X, y = (list(compress(part, is_new)) for part in (event.X, event.y))
+        return structs.replace(event, X=X, y=y) if X else None
 
     def after(self, event: Event) -> "Ledger":
         if isinstance(event, Checked):

@@ -45,3 +45,13 @@ def told(ledger: Ledger, X: Floats, y: Any) -> Told:
         [value if abs(value) <= MAX_MAGNITUDE else None for value in row] for row in values.tolist()
     ]
     return Told(X.tolist(), rows, names, is_flat)
+
+
+def check_pairing(X: Any, y: Any) -> None:
+    """The same labels in another order could mean either pairing."""
+    if isinstance(X, pd.DataFrame) and isinstance(y, pd.DataFrame | pd.Series):
+        require(
+            X.index.equals(y.index) or set(X.index) != set(y.index),
+            "X and y have the same row labels in different orders: pass y.loc[X.index] to pair "
+            "them by label, or y.to_numpy() to pair them as they stand",
+        )

@@ -18,6 +18,7 @@ from lmnet.fitting.progress import Progress
 from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_BATCH
 from lmnet.regressors.fractal import FractalRegressor
+from lmnet.regressors.options import tolerances
 
 if TYPE_CHECKING:
     from lmnet.active.learner import ActiveLearner
@@ -28,6 +29,7 @@ _USUAL_BUDGET = 2000  # where only a tolerance is given
 _USUAL_PARALLEL = 8
 _FRESH, _FRESH_SHARE = 30, 0.2  # points that confirm a tolerance: a least number, and of all
 _HOPELESS = 25  # failures in a row
+_OUTAGE, _UNLIKELY = 10, 1e-4  # or fewer at the end of a run, if chance cannot explain them
 
 
 class _Inline(Executor):
@@ -46,7 +48,7 @@ class Run:
     f: Callable[[Any], Any]
     budget: int
     n_start: int
-    tolerance: Floats | None
+    tolerance: Any  # as the user gave it
     executor: Executor
     n_parallel: int
     waiting: Floats  # asked for, but not yet sent
@@ -79,6 +81,8 @@ class Run:
             executor is None or hasattr(executor, "submit"),
             f"executor should be a concurrent.futures executor, but is {executor!r}",
         )
+        pending = learner._ledger.pending  # the limits may have changed since they were asked for
+        learner._forget(pending[~learner._ledger.space.admits(pending)])
         # No public attribute of a pool gives its size.
         workers = getattr(executor, "_max_workers", _USUAL_PARALLEL) if executor else 1
         return cls(
@@ -89,7 +93,7 @@ class Run:
                 least_rows(learner._ledger),
                 int(_START * budget) if budget and tolerance is None else 0,
             ),
-            None if tolerance is None else np.array(tolerance, dtype=float, ndmin=1),
+            tolerance,
             executor or _Inline(),
             n_parallel or min(workers, MAX_BATCH),
             learner._ledger.pending,
@@ -150,16 +154,20 @@ class Run:
         ledger = self.learner._ledger
         if self.trial is None or self.tolerance is None:
             return None
-        require(
-            len(self.tolerance) in (1, ledger.Y.shape[1]),
-            f"tolerance has {len(self.tolerance)} entries, but f has {ledger.Y.shape[1]} outputs",
-        )
-        holds = (self.trial.misses(ledger, 0) <= self.tolerance).all()
+        holds = (self.trial.misses(ledger, 0) <= self._tolerances).all()
         return ledger.n_successes - self.trial.n_rows if holds else None
 
+    @property
+    def _tolerances(self) -> Floats:
+        """The outputs are known once there is a result."""
+        return tolerances(self.tolerance, self.learner._ledger.output_names)
+
     def _is_met(self) -> bool:
-        earlier = self.learner._ledger.confirmed
-        if self.tolerance is not None and earlier and np.all(earlier.tolerance <= self.tolerance):
+        ledger = self.learner._ledger
+        if self.tolerance is None or not ledger.n_successes:
+            return False
+        wanted = self._tolerances
+        if ledger.confirmed and np.all(ledger.confirmed.tolerance <= wanted):
             return True
         return self.trial is not None and (self._streak() or 0) >= max(
             _FRESH, _FRESH_SHARE * self.trial.n_rows
@@ -185,6 +193,8 @@ class Run:
         while True:
             future, failure = self.landed.get()
             self.flying.remove(future)
+            if isinstance(failure, BrokenExecutor):
+                failure.add_note("No result is lost. The points in progress are in pending_.")
             if isinstance(failure, BaseException):
                 raise failure
             self.failures = [*self.failures, failure] if failure else []
@@ -194,8 +204,10 @@ class Run:
 
     def _check_failures(self, at_end: bool = False) -> None:
         """So many failures are the function's fault, not the points'. So they are taken back."""
-        count = len(self.failures)
-        if count < _HOPELESS and not (at_end and count and not self.learner._ledger.n_successes):
+        count, ledger = len(self.failures), self.learner._ledger
+        usual = (len(ledger) - ledger.n_successes - count + 1) / (len(ledger) - count + 2)
+        is_outage = not ledger.n_successes or (count >= _OUTAGE and usual**count < _UNLIKELY)
+        if count < _HOPELESS and not (at_end and count and is_outage):
             return
         self.learner._forget(np.vstack([self.waiting, *(x for x, _ in self.failures)]))
         x, error = next((own for own in reversed(self.failures) if own[1]), self.failures[-1])
@@ -214,7 +226,7 @@ class Run:
             warnings.warn(reason, stacklevel=4)
             return reason
         if self.trial:
-            self.learner._record(Confirmed(self.trial.n_rows, self.tolerance.tolist()))
+            self.learner._record(Confirmed(self.trial.n_rows, self._tolerances.tolist()))
         return "fresh points confirmed the tolerance"
 
     def _state(self) -> str:

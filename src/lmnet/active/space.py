@@ -96,15 +96,25 @@ class Space:
     def allowed(self, places: Floats) -> Floats:
         """Those of some places that are feasible."""
         places = np.clip(places, 0, 1) * self.is_free
-        if self.feasible is None:
-            return places
-        answers = [np.all(self.feasible(self.point(x))) for x in self.values(places)]
-        return places[np.array(answers, dtype=bool)]
+        return places[self.admits(self.values(places))]
+
+    def admits(self, X: Floats) -> Flags:
+        """Which points are within the bounds, and feasible."""
+        inside = np.all(np.clip(X, self.low, self.high) == X, axis=1)
+        for row in np.flatnonzero(inside) if self.feasible else ():
+            inside[row] = self._is_feasible(X[row])
+        return inside
+
+    def _is_feasible(self, x: Floats) -> bool:
+        assert self.feasible
+        answer = np.asarray(self.feasible(self.point(x)))
+        if answer.dtype.kind not in "biu":  # a constraint's value would be true on both sides
+            raise ValueError(f"feasible should return True or False, but returned {answer}")
+        return bool(answer.all())
 
     def sobol(self, count: int, rng: np.random.Generator, insists: bool = True) -> Floats:
-        """The first feasible places of a Sobol sequence. There are fewer if they are rare; unless
-        it
-        `insists`, it soon stops looking."""
+        """The first feasible places of a Sobol sequence. There are fewer if they are rare.
+        Unless it `insists`, it soon stops looking."""
         engine = qmc.Sobol(len(self), seed=rng)
         found = self.allowed(engine.random_base2((count - 1).bit_length()))
         while len(found) < count and engine.num_generated < (_MOST_DRAWS if insists else 4 * count):

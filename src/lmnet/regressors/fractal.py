@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -29,6 +30,7 @@ from lmnet.model.arrays import Floats, require
 from lmnet.model.blending import mix
 from lmnet.model.member import Member
 from lmnet.regressors.base import NetworkRegressor
+from lmnet.regressors.options import tolerances
 
 _USUAL_TOLERANCE = 0.02  # of each target's range
 _GROWTH_ROWS = 20_000
@@ -44,7 +46,7 @@ class FractalRegressor(NetworkRegressor):
 
     Parameters
     ----------
-    tolerance : float or one for each output, optional
+    tolerance : float, or one for each output in a list or a dict, optional
         The largest error wanted, in the target's units. By default 2% of its range.
     min_size : float
         The narrowest support of a unit, as a share of the input's range.
@@ -71,7 +73,7 @@ class FractalRegressor(NetworkRegressor):
 
     title = "Fractal net"
 
-    tolerance: ArrayLike | None = None
+    tolerance: ArrayLike | Mapping[str, float] | None = None
     _: KW_ONLY
     min_size: float = 0.001
     n_children: int = 2
@@ -146,12 +148,7 @@ class FractalRegressor(NetworkRegressor):
         Y, scale = problem.rows.Y, problem.outputs.scaling.scale
         if self.tolerance is None:
             return np.maximum(_USUAL_TOLERANCE * np.ptp(Y, axis=0) / scale, 1e-9)
-        given = np.asarray(self.tolerance, dtype=float)
-        require(
-            given.size in (1, len(scale)),
-            f"tolerance has {given.size} entries, but y has {len(scale)} outputs",
-        )
-        return np.maximum(given.ravel() / scale, 1e-9)
+        return np.maximum(tolerances(self.tolerance, problem.outputs.names) / scale, 1e-9)
 
 
 def _with_test_rows(problem: Problem) -> Problem:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_random_state
 
-from lmnet.model.arrays import Floats
+from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_CHILDREN, MAX_DEGREE, MAX_MEMBERS, MAX_MODELS, MAX_STEPS
 from lmnet.regressors.tables import Columns
 
@@ -57,12 +57,30 @@ def one_of(*choices: str) -> Allowed:
 
 
 def _are_positive(value: Any) -> bool:
-    values = np.asarray(value)
+    values = np.asarray(list(value.values()) if isinstance(value, Mapping) else value)
     return (
         values.dtype.kind in "fiu"
         and values.ndim < 2
+        and values.size > 0
         and bool(np.all(np.isfinite(values) & (values > 0)))
     )
+
+
+def tolerances(given: Any, outputs: Sequence[str]) -> Floats:
+    """One for each output, from a number, a list, or a dict or series by name."""
+    if hasattr(given, "keys"):
+        named = {str(name): value for name, value in given.items()}
+        require(
+            set(named) == set(outputs),
+            f"tolerance names {list(named)}, but the outputs are {list(outputs)}",
+        )
+        given = [named[name] for name in outputs]
+    values = np.array(given, dtype=float, ndmin=1)
+    require(
+        len(values) in (1, len(outputs)),
+        f"tolerance has {len(values)} entries, but there are {len(outputs)} outputs",
+    )
+    return np.resize(values, len(outputs))
 
 
 FLAG = Allowed("True or False", lambda value: isinstance(value, Integral | np.bool_))

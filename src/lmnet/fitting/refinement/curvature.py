@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from lmnet.fitting.threads import each
 from lmnet.model.arrays import Floats
 
 _SMALL = 96  # LAPACK inverts a triangle of this size well; larger ones are faster by halves
@@ -91,9 +92,12 @@ class Factor:
     @cached_property
     def inverse(self) -> "Factor":
         """L⁻¹, which is an arrow too."""
-        lowers, corner = [_inverted(lower) for lower in self.lowers], _inverted(self.corner)
+        *lowers, corner = (each if len(self.corner) > _SMALL else map)(
+            _inverted, [*self.lowers, self.corner]
+        )
         arms: list[Floats] = [
-            -corner @ (arm @ lower) for arm, lower in zip(self.arms, lowers, strict=True)
+            -_product(corner, _product(arm, lower))
+            for arm, lower in zip(self.arms, lowers, strict=True)
         ]
         return Factor(lowers, arms, corner)
 
@@ -115,6 +119,13 @@ class Factor:
             for part in (inverse.lowers[block], inverse.arms[block], inverse.corner)
         )
         return _squares(lower @ own) + _squares(arm @ own + corner @ shared)
+
+
+def _product(first: Floats, second: Floats) -> Floats:
+    """Large ones in two halves, whether there are threads for them or not."""
+    if len(first) < 4 * _SMALL:
+        return first @ second
+    return np.vstack(each(lambda rows: rows @ second, np.array_split(first, 2)))
 
 
 def _squares(matrix: Floats) -> Floats:

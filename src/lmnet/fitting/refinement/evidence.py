@@ -11,6 +11,7 @@ from lmnet.fitting.refinement.prior import Prior
 from lmnet.model.arrays import Floats
 
 LEAST_NOISE = 1e-12
+_NOISE_SPAN = 1e-4  # the least ratio between two outputs' variances
 # No row raises the leave-one-out error by more than this many times that of a fairly bad row, or
 # one or two rows of high leverage would decide the size.
 _WORST_ROW = 10.0
@@ -53,7 +54,7 @@ class Estimate:
         """With the prior and the noise that the evidence favours."""
         prior = self.prior.updated(self.layout, self.parameters, self.determined(posterior))
         unspent = max(self._unspent(posterior, n_rows), 1e-3)
-        return replace(self, prior=prior, noise=np.maximum(mse / unspent, LEAST_NOISE))
+        return replace(self, prior=prior, noise=floored(mse / unspent))
 
     def score(self, posterior: Factor, mse: Floats, expected: Floats, n_rows: float) -> float:
         """About the logarithm of the error on new rows: `expected`, blended with the evidence."""
@@ -64,10 +65,15 @@ class Estimate:
             precision @ self.parameters**2 + posterior.log_determinant() - np.log(precision).sum()
         )
         surprise = np.mean(mse / self.noise + np.log(self.noise)) + occam / (len(mse) * n_rows)
-        closeness = _CLOSENESS * np.log(np.clip(mse / _CLEAN, LEAST_NOISE / _CLEAN, 1)).mean()
+        closeness = _CLOSENESS * np.log(np.minimum(floored(mse) / _CLEAN, 1)).mean()
         return (
             (1 - _EVIDENCE_SHARE) * np.log(expected).mean() + _EVIDENCE_SHARE * surprise + closeness
         )
+
+
+def floored(variances: Floats) -> Floats:
+    """An output that is fitted exactly would otherwise pin the gates, and starve the others."""
+    return np.maximum(variances, max(LEAST_NOISE, _NOISE_SPAN * variances.max()))
 
 
 def realistic(leverage: Floats) -> Floats:

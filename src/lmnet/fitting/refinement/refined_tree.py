@@ -12,7 +12,7 @@ from lmnet.fitting.growth import Proposal, Step
 from lmnet.fitting.outliers import OutlierScreen, trust_within
 from lmnet.fitting.refinement.curvature import Curvature
 from lmnet.fitting.refinement.devices import Host
-from lmnet.fitting.refinement.evidence import LEAST_NOISE, Estimate, inflation, realistic
+from lmnet.fitting.refinement.evidence import LEAST_NOISE, Estimate, floored, inflation, realistic
 from lmnet.fitting.refinement.probes import Probes
 from lmnet.fitting.refinement.refiner import Refiner
 from lmnet.fitting.refinement.sprouts import Sprout, best_sprout
@@ -204,9 +204,7 @@ class RefinedTree:
         head = self._misfit(self.data.take(first), self._weights()[:, first])
         leverage = realistic(head.leverage(estimate.parameters, posterior, estimate.noise.min()))
         mse, squares = self._mse(), (self.trust * self.residual**2)[:, first]
-        self.expected = np.maximum(
-            mse * inflation(squares, leverage, head.data.weights), LEAST_NOISE
-        )
+        self.expected = floored(mse * inflation(squares, leverage, head.data.weights))
         return RefinedStep(
             *estimate.layout.network(estimate.parameters),
             self.residual**2 @ self.data.weights / self.n_rows,

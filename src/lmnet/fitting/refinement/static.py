@@ -80,19 +80,18 @@ class StaticMisfit:
             self._jacobians(parameters, noise),
         )
 
-        def products(rows: slice) -> tuple[Floats, Floats, Floats]:
-            arms, corner = [], np.zeros((self.layout.gate_anchors.size,) * 2)
-            for jacobian in jacobians(rows):
-                product = self.device.get(jacobian @ jacobian.T)
-                arms.append(product[:, :own])
-                corner += product[own:, own:]
-            return (
-                np.array([arm[:own] for arm in arms], float),
-                np.array([arm[own:] for arm in arms], float),
-                corner,
-            )
+        shared, n_outputs = self.layout.gate_anchors.size, self.data.n_outputs
+        models, couplings = np.zeros((n_outputs, own, own)), np.zeros((n_outputs, shared, own))
+        corner = np.zeros((shared, shared))
 
-        models, couplings, corner = reduce(added, in_order(products, self._spans()))
+        def products(rows: slice) -> list[Floats]:
+            return [self.device.get(jacobian @ jacobian.T) for jacobian in jacobians(rows)]
+
+        for parts in in_order(products, self._spans()):
+            for o, product in enumerate(parts):
+                models[o] += product[:own, :own]
+                couplings[o] += product[own:, :own]
+                corner += product[own:, own:]
         if self.locality:
             self._add_locality(parameters, models, corner)
         return Curvature(models, couplings, corner, 10 * float(np.finfo(dtype).eps))
@@ -128,12 +127,10 @@ class StaticMisfit:
 
     def _spans(self) -> list[slice]:
         """The rows of one Jacobian at a time."""
-        n_rows = len(self.data)
+        n_rows, size = len(self.data), self.layout.term_anchors.size + self.layout.gate_anchors.size
         if self.device is not HOST:
-            return self.device.chunks(
-                n_rows, self.layout.term_anchors.size + self.layout.gate_anchors.size
-            )
-        count = -(-n_rows // _JACOBIAN_ROWS)
+            return self.device.chunks(n_rows, size)
+        count = -(-n_rows // max(_JACOBIAN_ROWS, size))  # so that the product outweighs its copies
         count += count % 2 * (count > 1)
         return [slice(n_rows * k // count, n_rows * (k + 1) // count) for k in range(count)]
 
