@@ -119,6 +119,8 @@ def test_leaving_the_known_range_names_the_step(model):
     with pytest.warns(lmnet.RangeWarning, match="at step 6[01]: u") as caught:
         assert np.isfinite(model.simulate(u)).all()
     assert caught[0].message.step in (60, 61)
+    with pytest.warns(lmnet.RangeWarning, match="the point is outside the known range"):
+        model.linearize(50.0, y0=0.0)
 
 
 def test_files_and_pickles(model, tmp_path):

@@ -54,4 +54,4 @@ def test_derivatives(kind):
     own = own.reshape(curvature.blocks.shape[:2])
     bend = shared @ curvature.shared @ shared + np.einsum("ra,rab,rb", own, curvature.blocks, own)
     bend += 2 * np.einsum("s,rsa,ra", shared, curvature.couplings, own)
-    assert_allclose(bend, (misfit.weights * np.square((above - below) / 2e-7)).sum(), rtol=1e-4)
+    assert_allclose(bend, np.square(misfit.noise.whitened((above - below) / 2e-7)).sum(), rtol=1e-4)

@@ -3,7 +3,8 @@ import numpy as np
 import lmnet
 from kinds import rmse, surface
 from lmnet.regressors.measurements import paired
-from lmnet.report.verdict import static_verdict
+from lmnet.report.verdict import dynamic_verdict, static_verdict
+from plants import linear, noisy, steps
 
 X, y = surface()
 
@@ -38,3 +39,11 @@ def test_it_says_where_the_model_is_weak():
     )
     for part in ("explains only", "outside the known domain", "where load is above"):
         assert part in cautions
+
+
+def test_a_dynamic_verdict_leads_with_a_run_that_goes_badly():
+    u = steps(400)
+    measured = noisy(linear(u))
+    model = lmnet.NARXModel(2, 2, n_models=1).fit(u, measured)
+    assert "held out of the fit" in dynamic_verdict(model, u, measured).findings[0]
+    assert "the runs given" in dynamic_verdict(model, u, 1.5 * measured).findings[0]

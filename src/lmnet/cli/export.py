@@ -48,10 +48,13 @@ def export(
     ] = None,
     u0: Annotated[
         list[float] | None,
-        Option(metavar="X", help="A dynamic model starts under this input. Repeats."),
+        Option(
+            metavar="X", help="A dynamic model starts under this input. Once for each, in order."
+        ),
     ] = None,
     y0: Annotated[
-        list[float] | None, Option(metavar="X", help="It starts at this output. Repeats.")
+        list[float] | None,
+        Option(metavar="X", help="It starts at this output. Once for each, in order."),
     ] = None,
     axis: Annotated[
         list[str] | None,

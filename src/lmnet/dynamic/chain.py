@@ -10,6 +10,7 @@ from lmnet.dynamic.families import Family, Trees
 from lmnet.dynamic.forms import Form
 from lmnet.dynamic.linear import usable
 from lmnet.dynamic.misfit import DIVERGED, SimulatedMisfit
+from lmnet.dynamic.noise import Noise
 from lmnet.dynamic.record import Record
 from lmnet.fitting.growth import Proposal
 from lmnet.fitting.refinement.refiner import Refiner
@@ -24,8 +25,6 @@ _MARQUARDT = (
     1e-4  # damping holds each parameter by this share of its own curvature, beside its prior
 )
 _START_PRECISION = 0.3  # of an initial state, in standard deviations
-_LEAST_NOISE = 1e-14
-_INDEPENDENT_ROWS = 15  # however smooth its residuals, a record is worth this many
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Chain:
             np.ones(form.n_states), states[:, form.n_states : n_fed].std(axis=0) + 1e-300
         )
         self.parameters = np.append(np.zeros(len(self.starts) * n_fed), own)
-        self.noise = record.spread**2
+        self.noise = Noise(*np.empty((3, 0, 0)))  # until there are errors
         self._measure()
 
     @property
@@ -175,12 +174,11 @@ class Chain:
         return self.family
 
     def _misfit(self) -> SimulatedMisfit:
-        weights = self.counted[:, None] / self.noise
         return SimulatedMisfit(
             self.family,
             self.setting.form.wiring,
             self.setting.record,
-            weights,
+            self.noise,
             self.starts,
             self.start_scale,
             self.setting.radius,
@@ -191,21 +189,12 @@ class Chain:
         return np.append(np.full(len(self.parameters) - len(own), _START_PRECISION), own)
 
     def _measure(self) -> None:
-        """Simulation errors are correlated, so a record says less than its length suggests.
-        The noise is raised by the residuals' correlation time to allow for that."""
         record = self.setting.record
         self.loop, trace = self._misfit().simulate(self.parameters)
         self.errors = np.clip(
             record.y - self.loop.outputs(trace), -1e6 * record.spread, 1e6 * record.spread
         )
-        own = self.errors[self.counted]
-        self.correlation_times = np.clip(
-            correlation_times(own), 1, max(len(own) / _INDEPENDENT_ROWS, 1)
-        )
-        self.noise = (
-            np.maximum(np.square(own).mean(axis=0), _LEAST_NOISE * record.spread**2)
-            * self.correlation_times
-        )
+        self.noise = Noise.of(self.errors, self.counted, record)
 
     def _improve(self, learns: bool = False, frozen: int = 0) -> float:
         """One refiner step, with the last `frozen` parameters held. Gives the share gained."""
@@ -219,7 +208,7 @@ class Chain:
         if learns:
             determined = np.clip(1 - precision * curvature.factor(precision).variances, 1e-6, 1.0)
             self.family = self.family.updated(self.own, determined[-len(self.own) :])
-        cost = self.counted.sum() * (1 / self.correlation_times).sum() / 2
+        cost = max(np.square(self.noise.whitened(self.errors)).sum() / 2, 1.0)
         refiner = Refiner(
             self._misfit(),
             self._precision(),
@@ -234,11 +223,3 @@ class Chain:
         self.damping = min(damping, 1e10)
         self._measure()
         return gain / cost
-
-
-def correlation_times(errors: Floats) -> Floats:
-    """(outputs,): one plus twice the sum of the autocorrelations, up to their first zero."""
-    spectrum = np.abs(np.fft.rfft(errors[:8192], 2 * len(errors[:8192]), axis=0)) ** 2
-    sums = np.fft.irfft(spectrum, axis=0)[: len(errors[:8192])]
-    correlations = sums[1:] / (sums[0] + 1e-300)
-    return 1 + 2 * (correlations * np.minimum.accumulate(correlations > 0)).sum(axis=0)

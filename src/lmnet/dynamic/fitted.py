@@ -209,7 +209,12 @@ class FittedSystem:
         system = self._system()
         u = one_row(u0, system.inputs, "u0")
         y = None if y0 is None else one_row(y0, system.outputs, "y0")[None]
-        return running.starting_states(system.members, u[None], y), u
+        states = running.starting_states(system.members, u[None], y)
+        pairs = zip(system.members, states, strict=True)
+        signals = [member.loop.signals(state[None], u[None]) for member, state in pairs]
+        if warning := _departure(system.members, signals, "the point is outside the known range"):
+            warnings.warn(warning, stacklevel=3)
+        return states, u
 
     def _each(
         self, u: Any, y0: Any, steps: int | None, finish: Callable[[list[Floats]], Any]
@@ -271,14 +276,17 @@ def _simulated(
     ], _departure(members, traces)
 
 
-def _departure(members: Sequence[Simulator], traces: list[Floats]) -> RangeWarning | None:
+def _departure(
+    members: Sequence[Simulator],
+    traces: list[Floats],
+    event: str = "the simulation leaves the known range at step {step}",
+) -> RangeWarning | None:
     found = [(*at, k) for k, trace in enumerate(traces) if (at := members[k].departure(trace))]
     if len(found) > len(members) / 2:
         step, tap, k = sorted(found)[len(members) // 2]  # when most have left
         member = members[k]
         warning = RangeWarning(
-            f"the simulation leaves the known range at step {step}: "
-            f"{member.loop.network.inputs.names[tap]} is "
+            f"{event.format(step=step)}: {member.loop.network.inputs.names[tap]} is "
             f"{traces[k][step, member.loop.wiring.taps[tap]]:.4g}, "
             f"outside {member.low[tap]:.4g} to {member.high[tap]:.4g}"
         )

@@ -12,8 +12,9 @@ from lmnet.dynamic.families import Trees
 from lmnet.dynamic.race import N_BLOCKS, Candidate, Race, Stage
 from lmnet.dynamic.record import Record
 from lmnet.dynamic.runs import Runs
-from lmnet.dynamic.simulators import escapes, finished, wildness
+from lmnet.dynamic.simulators import finished
 from lmnet.dynamic.starts import from_linear
+from lmnet.dynamic.stress import escapes, feared, stressed
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import Sizes
 from lmnet.fitting.threads import spread
@@ -94,11 +95,10 @@ class Plan:
             everything, reference = self._part(record, _FINAL_ROWS), baseline.chains[0]
             chains = [chain for ally in allies for chain in _ranked(ally, reference)[:count]]
             chains.append(_ranked(baseline, reference)[0])
-            *members, linear = spread(
+            *finals, (linear, _) = spread(
                 partial(_finished, everything, reference, progress), chains, n_threads
             )
-        # One member that runs away would take the average with it.
-        members = [member for member in members if not escapes(member, record)] or members
+        members = _sound(finals, record)
         errors = np.quantile(
             np.abs(np.vstack([*winner.errors, 0 * record.spread])), _LEVELS, axis=0
         ).T
@@ -129,8 +129,18 @@ class Plan:
         return record.thinned(n_rows)
 
 
-def _finished(record: Record, reference: Chain, progress: Progress, chain: Chain) -> Simulator:
-    return finished(_final(chain, record, reference, progress))
+def _finished(
+    record: Record, reference: Chain, progress: Progress, chain: Chain
+) -> tuple[Simulator, float]:
+    final = _final(chain, record, reference, progress)
+    return finished(final), _risk(final, reference)
+
+
+def _sound(finals: list[tuple[Simulator, float]], record: Record) -> list[Simulator]:
+    """One member that fits far worse, or that runs away, would take the average with it."""
+    least = min(risk for _, risk in finals)
+    members = [member for member, risk in finals if risk < least + _LOOSE]
+    return [member for member in members if not escapes(member, record)] or members
 
 
 def _final(chain: Chain, record: Record, reference: Chain, progress: Progress) -> Chain:
@@ -151,7 +161,7 @@ def _final(chain: Chain, record: Record, reference: Chain, progress: Progress) -
 
 def _risk(chain: Chain, reference: Chain) -> float:
     """The logarithm of the error on all of its rows, with its wildness."""
-    squares = np.square(chain.errors).mean(axis=0) + wildness(chain, reference) ** 2
+    squares = np.square(chain.errors).mean(axis=0) + feared([stressed(chain, reference)]) ** 2
     return float(np.log(squares / reference.setting.record.spread**2 + 1e-12).mean() / 2)
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from lmnet.dynamic.families import Family
+from lmnet.dynamic.noise import Noise
 from lmnet.dynamic.record import Record
 from lmnet.dynamic.sensitivities import backward, forward
 from lmnet.dynamic.stability import pole_residuals
@@ -21,7 +22,7 @@ _GRADIENT_ROWS = 2048
 
 @dataclass(frozen=True)
 class SimulatedMisfit:
-    """`sum weights * (y - simulation)² / 2`.
+    """Half the sum of the whitened errors' squares.
 
     The parameters are each run's fed initial states, in units of `start_scale` away from `starts`,
     and then the family's.
@@ -30,7 +31,7 @@ class SimulatedMisfit:
     family: Family
     wiring: Wiring
     record: Record
-    weights: Floats  # (rows, outputs)
+    noise: Noise
     starts: Floats  # (runs, states)
     start_scale: Floats  # (fed states,)
     radius: float | None  # for the poles of a linear model
@@ -56,7 +57,7 @@ class SimulatedMisfit:
         miss = loop.outputs(trace) - self.record.y
         if not (np.abs(miss) < DIVERGED * self.record.spread).all():
             return failure
-        wiring, pull, inputs = self.wiring, self.weights * miss, trace[:, self.wiring.taps]
+        wiring, pull, inputs = self.wiring, self._pull(miss), trace[:, self.wiring.taps]
         by_outputs, by_starts = backward(
             self._slopes(loop, inputs), *self._feedback, pull, self.record.bounds
         )
@@ -83,7 +84,7 @@ class SimulatedMisfit:
             np.zeros((len(self.starts), len(own), n_fed)),
         )
         shared, scale = np.zeros((len(own), len(own))), loop.network.outputs.scaling.scale
-        roots, run = np.sqrt(self.weights), -1
+        drifts, run = np.zeros((self.wiring.n_outputs, n_fed + len(own))), -1
         for first in range(0, len(trace), _JACOBIAN_ROWS):
             inputs = trace[first : first + _JACOBIAN_ROWS, self.wiring.taps]
             slopes, direct, end = (
@@ -106,9 +107,11 @@ class SimulatedMisfit:
                     direct.by_model[rows],
                     direct.by_argument[rows],
                     direct.axes[rows],
-                    roots[a:b],
+                    len(drifts),
                     carried,
                 )
+                self.noise.whiten(piece, slice(a, b), drifts)
+                piece = piece.reshape(-1, piece.shape[2])
                 arm = piece.T @ piece[:, :n_fed]
                 blocks[run] += arm[:n_fed]
                 couplings[run] += arm[n_fed:]
@@ -126,11 +129,14 @@ class SimulatedMisfit:
         loop, trace = self.simulate(parameters)
         inputs, pull = (
             trace[:, self.wiring.taps],
-            self.weights * (self.record.y - loop.outputs(trace)),
+            self._pull(self.record.y - loop.outputs(trace)),
         )
         return inputs, backward(
             self._slopes(loop, inputs), *self._feedback, pull, self.record.bounds
         )[0]
+
+    def _pull(self, miss: Floats) -> Floats:
+        return self.noise.pull_back(self.noise.whitened(miss))
 
     def _poles(self, loop: Loop, own: Floats) -> tuple[Floats, Floats]:
         if self.radius is None or loop.network.n_models > 1:

@@ -11,11 +11,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from lmnet.dynamic import starts
-from lmnet.dynamic.chain import Setting, correlation_times
+from lmnet.dynamic.chain import Setting
 from lmnet.dynamic.fitted import FittedSystem
 from lmnet.dynamic.fitting import Plan
 from lmnet.dynamic.forms import Form, Lags
 from lmnet.dynamic.linear import dead_times
+from lmnet.dynamic.noise import correlation_times
 from lmnet.dynamic.race import Candidate
 from lmnet.dynamic.record import Record
 from lmnet.dynamic.runs import Runs, read_runs

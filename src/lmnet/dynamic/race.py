@@ -10,12 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmnet.dynamic.chain import Chain, Setting, correlation_times
+from lmnet.dynamic.chain import Chain, Setting
 from lmnet.dynamic.families import Trees
 from lmnet.dynamic.forms import Form
+from lmnet.dynamic.noise import correlation_times
 from lmnet.dynamic.record import Record
 from lmnet.dynamic.rounds import Job, Starter, first_round, judged, moved_round, next_round
+from lmnet.dynamic.simulators import N_STARTS
 from lmnet.dynamic.starts import from_linear
+from lmnet.dynamic.stress import feared
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import Sizes
 from lmnet.fitting.threads import spread
@@ -33,7 +36,6 @@ _PATIENCE = 2  # rounds without a better score
 _COST_OF_A_STATE = 0.02
 _COST_OF_DOUBLING = 0.03  # the number of local models
 _USUAL_DOUBT = 0.1  # those costs double where held-out errors are this uncertain
-_COST_OF_WILDNESS = 0.3  # the share of it that counts as error
 _ALLIES = 3  # forms in one committee
 _NEAR = 3.0  # standard errors of a score
 
@@ -43,7 +45,7 @@ class Stage(NamedTuple):
 
     chains: list[Chain]
     errors: list[Floats]
-    wildness: Floats  # (outputs,)
+    fear: Floats  # (outputs,): of further error under other inputs
     rmse: Floats  # (outputs,)
     error: float  # the logarithm of the NRMSE to fear
     doubt: float  # the standard error of that
@@ -185,9 +187,9 @@ class Race:
         for candidate in candidates:
             found = [result for _ in candidate.jobs if (result := next(results))]
             if found and len(found) == len(candidate.jobs):
-                chains, errors, wild = zip(*found, strict=True)
+                chains, errors, stresses = zip(*found, strict=True)
                 candidate.stages.append(
-                    _stage(list(chains), list(errors), np.mean(wild, axis=0))._replace(
+                    _stage(list(chains), list(errors), feared(stresses))._replace(
                         competes=candidate.competes
                     )
                 )
@@ -218,22 +220,22 @@ def _trained(record: Record, fold: int) -> Flags:
     return ~record.held_out(2 * fold % N_BLOCKS, N_BLOCKS)
 
 
-def _stage(chains: list[Chain], errors: list[Floats], wild: Floats) -> Stage:
+def _stage(chains: list[Chain], errors: list[Floats], fear: Floats) -> Stage:
     scale = chains[0].setting.record.spread
     rmse = np.mean(
         [np.sqrt(np.square(own).sum(axis=0) / max(len(own), 1)) for own in errors], axis=0
     )
-    feared = np.hypot(rmse, _COST_OF_WILDNESS * wild)
+    error = float(np.log(np.hypot(rmse, fear) / scale + 1e-6).mean())
     independent = (
-        sum(len(own) / correlation_times(own).mean() for own in errors if len(own) > 1) / 2
+        sum(len(own) / correlation_times(own).mean() for own in errors if len(own) > 1) / N_STARTS
     )
     doubt = (2 * independent + 1) ** -0.5
-    return Stage(chains, errors, wild, rmse, float(np.log(feared / scale + 1e-6).mean()), doubt)
+    return Stage(chains, errors, fear, rmse, error, doubt)
 
 
 def _averaged(stages: list[Stage]) -> Stage:
     errors = [np.mean(own, axis=0) for own in zip(*(s.errors for s in stages), strict=True)]
-    return _stage(stages[0].chains, errors, np.mean([s.wildness for s in stages], axis=0))
+    return _stage(stages[0].chains, errors, np.mean([s.fear for s in stages], axis=0))
 
 
 def _without_twins(candidates: list[Candidate]) -> list[Candidate]:

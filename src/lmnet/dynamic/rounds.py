@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lmnet.dynamic.chain import Chain, Setting
-from lmnet.dynamic.simulators import held_out_errors, wildness
+from lmnet.dynamic.simulators import held_out_errors
+from lmnet.dynamic.stress import Stress, stressed
 from lmnet.fitting.growth import BestShare, grow
 from lmnet.fitting.progress import Progress
 from lmnet.fitting.size import Sizes
@@ -25,7 +26,7 @@ Job = Callable[[], Chain | None]
 class Judged(NamedTuple):
     chain: Chain
     errors: Floats  # on held-out rows
-    wildness: Floats
+    stress: Stress
 
 
 def first_round(start: Starter, setting: Setting, seed: list[int], is_needed: bool) -> Chain | None:
@@ -56,4 +57,4 @@ def judged(reference: Chain | None, progress: Progress, job: Job) -> Judged | No
     if (chain := job()) is None:
         return None
     progress.update(f"{chain.setting.form.describe()}, size {chain.n_models}")
-    return Judged(chain, held_out_errors(chain), wildness(chain, reference or chain))
+    return Judged(chain, held_out_errors(chain), stressed(chain, reference or chain))

@@ -44,24 +44,24 @@ def backward(
     reads(2),
     reads(3),
     reads(3),
-    reads(2),
+    "i8",
     writes(2),
 )
 def forward(
     slopes: Floats, taps: Ints, sources: Ints, first_output: int, scale: Floats,
-    by_model: Floats, by_argument: Floats, axes: Floats, roots: Floats, carried: Floats,
+    by_model: Floats, by_argument: Floats, axes: Floats, n_y: int, carried: Floats,
 ) -> Floats:  # fmt: skip
-    """The weighted Jacobian (rows * y, parameters) of some steps of one run.
+    """The Jacobian (rows, y, parameters) of some steps of one run.
 
     `carried` (fed, parameters) is the fed states' Jacobian, and moves on in place. Parameters are
     the initial state, each network output's own models, and the gates. An output's direct
     derivatives are its `scale` times `by_model` (rows, own), and times `by_argument`
-    (rows, outputs, gates) times `axes` (rows, gates, axes). `roots` (rows, y) weigh the result.
+    (rows, outputs, gates) times `axes` (rows, gates, axes).
     """
     n_outputs, n_rows, _ = slopes.shape
     n_fed, n_parameters = carried.shape
-    n_own, n_y, (_, n_gates, n_axes) = by_model.shape[1], roots.shape[1], axes.shape
-    jacobian, outputs = np.empty((n_rows * n_y, n_parameters)), np.empty((n_outputs, n_parameters))
+    n_own, (_, n_gates, n_axes) = by_model.shape[1], axes.shape
+    jacobian, outputs = np.empty((n_rows, n_y, n_parameters)), np.empty((n_outputs, n_parameters))
     for n in range(n_rows):
         for o in range(n_outputs):
             out = outputs[o]
@@ -78,10 +78,9 @@ def forward(
                 for p in range(n_parameters):
                     out[p] += slope * state[p]
         for o in range(n_y):
-            row, out, root = jacobian[n * n_y + o], outputs[n_outputs - n_y + o], roots[n, o]
+            row, out = jacobian[n, o], outputs[n_outputs - n_y + o]
             for p in range(n_parameters):
-                value = root * out[p]
-                row[p] = value if abs(value) > 1e-100 else 0.0
+                row[p] = out[p]
         for i in range(n_fed - 1, -1, -1):  # a lag's source is the state before it
             state = carried[i]
             source = (

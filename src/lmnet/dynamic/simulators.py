@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 from msgspec.structs import replace
 
-from lmnet.dynamic.chain import Chain, correlation_times
-from lmnet.dynamic.record import LEAD, Record
+from lmnet.dynamic.chain import Chain
+from lmnet.dynamic.noise import correlation_times
+from lmnet.dynamic.record import LEAD
 from lmnet.dynamic.states import initial_state
 from lmnet.fitting.data import Problem, Rows
 from lmnet.fitting.estimation import centres_and_moments
@@ -14,15 +15,10 @@ from lmnet.model.arrays import Floats
 from lmnet.model.loop import Loop
 from lmnet.model.system import KNOWN_MARGIN, Simulator
 
+N_STARTS = 3  # of the free runs through each held-out row
 _SUMMARY_ROWS = 20_000
 _PROCESS_NOISES = 10.0 ** np.arange(-8, 0.5)  # state variances a step, tried for the observer
 _RICCATI_STEPS = 200
-_STRESS_ROWS = 8000
-_STRESS = 0.25  # of the training inputs' amplitude
-_HURRY = 7  # a disturbance is the input itself, this many times faster
-_STEPS, _LONGEST_STEP = 1000, 50
-_STRAYING = 3.0
-_UNBOUNDED = 100.0  # standard deviations of an output
 
 
 def simulator_of(chain: Chain) -> Simulator:
@@ -72,62 +68,24 @@ def finished(chain: Chain) -> Simulator:
 
 def held_out_errors(chain: Chain) -> Floats:
     """(rows, outputs): free runs through the held-out rows, each started as a user would start it,
-    from its first few outputs. The chain's own errors there, from a state that has long been
-    right, are given too."""
+    from a few outputs: at the start of the run, at those rows, and halfway between.
+
+    The chain's own initial state knows the whole run, and could hide a slow mode that only
+    explains a drift. It serves only for pieces that are too short or too many to start again.
+    """
     record, is_held = chain.setting.record, ~chain.setting.trained
-    simulator, errors = simulator_of(chain), [chain.errors[is_held]]
+    simulator, errors = simulator_of(chain), []
     edges = np.union1d(record.bounds, 1 + np.flatnonzero(np.diff(is_held)))
     pieces = [
         (first, end) for first, end in pairwise(edges) if is_held[first] and end - first > 3 * LEAD
     ]
     for first, end in sorted(pieces, key=lambda piece: piece[0] - piece[1])[:3]:
-        u, y = record.u[first:end], record.y[first:end]
-        lead = int(np.clip(len(y) // 40, LEAD, 5 * LEAD))
-        trace = simulator.loop.run(initial_state(simulator, u, y[:lead])[None], u)[:-1]
-        errors.append((y - simulator.loop.outputs(trace))[lead:])
-    return np.vstack(errors)
-
-
-def wildness(chain: Chain, linear: Chain) -> Floats:
-    """(outputs,): the RMS error to fear under inputs that are a little unlike the training inputs.
-
-    Held-out rows cannot show that a model has learned one manoeuvre by heart. So it is run with the
-    inputs backwards, amplified and disturbed. It may then stray from the linear model a few times
-    as far as it did in training; the rest counts against it.
-    """
-    record = chain.setting.record
-    own, usual = (_stressed(one, record) for one in (chain, linear))
-    strays = np.sqrt(np.square(own - usual).mean(axis=1))
-    allowed = _STRAYING * np.maximum(
-        strays[0], np.sqrt(np.square(linear.errors[linear.counted]).mean(axis=0))
-    )
-    unbounded = np.abs(own - record.y.mean(axis=0)).max(axis=(0, 1)) > _UNBOUNDED * record.spread
-    return np.maximum(strays[1:].max(axis=0) - allowed, unbounded * record.spread).clip(
-        0, record.spread
-    )
-
-
-def escapes(simulator: Simulator, record: Record) -> bool:
-    """Whether random steps between the training inputs send it far beyond any training output."""
-    loop, rng = simulator.loop, np.random.default_rng(0)
-    lengths = np.exp(rng.uniform(0, np.log(_LONGEST_STEP), _STEPS)).astype(int)
-    u = np.repeat(record.u[rng.integers(len(record), size=_STEPS)], lengths, axis=0)
-    outputs = loop.outputs(loop.run(simulator.mean[None, : loop.wiring.n_states], u)[:-1])
-    return bool((np.abs(outputs - record.y.mean(axis=0)) > _UNBOUNDED * record.spread).any())
-
-
-def _stressed(chain: Chain, record: Record) -> Floats:
-    """(4, rows, outputs), for the inputs as they are, backwards, amplified and disturbed."""
-    u, loop = record.u[:_STRESS_ROWS], chain.loop
-    swing, steps = u - record.u.mean(axis=0), np.arange(len(u))
-    # Each input runs backwards from another point, so that they meet in new combinations.
-    turns = np.linspace(0, len(u), u.shape[1], endpoint=False, dtype=int)
-    backwards = np.take_along_axis(u, (turns - 1 - steps[:, None]) % len(u), axis=0)
-    tests = [u, backwards, u + _STRESS * swing, u + _STRESS * swing[-_HURRY * steps % len(u)]]
-    starts, bounds = np.tile(chain.first_state, (len(tests), 1)), len(u) * np.arange(len(tests) + 1)
-    return loop.outputs(loop.run(starts, np.vstack(tests), bounds)[:-1]).reshape(
-        len(tests), len(u), -1
-    )
+        is_held[first:end], lead = False, int(np.clip((end - first) // 40, LEAD, 5 * LEAD))
+        for start in np.linspace(first - record.age[first], first, N_STARTS, dtype=int):
+            u, y = record.u[start:end], record.y[start:end]
+            trace = simulator.loop.run(initial_state(simulator, u, y[:lead])[None], u)[:-1]
+            errors.append((y - simulator.loop.outputs(trace))[max(lead, first - start) :])
+    return np.vstack([*errors, *[chain.errors[is_held]] * N_STARTS])
 
 
 def _gain(chain: Chain, simulator: Simulator) -> Floats:

@@ -51,7 +51,7 @@ class Subject:
                 None,
             )
         else:
-            raise TypeError(f"an lmnet model is needed, but a {type(model).__name__} came")
+            raise TypeError(f"an lmnet model is needed, not {type(model).__name__}")
         if dtype == "float32":
             subject._check_precision()
         return subject

@@ -18,7 +18,7 @@ def describe(model: Any) -> tuple[str, dict[str, Any]]:
     found = [(method, kind) for method, kind in _METHODS.items() if isinstance(model, kind)]
     if not found:
         raise TypeError(
-            f"save takes an lmnet model and then a path, but got a {type(model).__name__} first"
+            f"save takes an lmnet model and then a path, but got {type(model).__name__} first"
         )
     method, kind = found[0]
     model._check_options()

@@ -54,9 +54,7 @@ def write_report(model: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> No
         verdict, Y, outputs = static_verdict(model, rows), rows.Y, network.outputs
         drawings = _static(model, rows, verdict.rows)
     else:
-        raise TypeError(
-            f"write_report takes an lmnet model first, but got a {type(model).__name__}"
-        )
+        raise TypeError(f"write_report takes an lmnet model first, but got {type(model).__name__}")
     # A user's basis cannot run in the page.
     code, facts = (
         ("", {})

@@ -175,7 +175,6 @@ def dynamic_verdict(model: Any, u: Any, y: Any) -> Verdict:
     held_out = verdict.score(
         outputs, "free run, held out of the fit", report.rmse, report.linear_rmse
     )
-    verdict.find(outputs, held_out, "In a free run through rows held out of the fit")
     for kind in ("free-run", "one-step"):
         rmse, linear, nrmse = table.loc[kind].to_numpy().T
         given = verdict.score(
@@ -186,6 +185,11 @@ def dynamic_verdict(model: Any, u: Any, y: Any) -> Verdict:
             np.nan_to_num(rmse / np.maximum(nrmse, 1e-300)),
         )
         if kind == "free-run":
+            # The runs may be the training runs, so they lead only where they are the bad news.
+            if any(now.rmse > _WORSE * old.rmse for old, now in zip(held_out, given, strict=True)):
+                verdict.find(outputs, given, "In a free run through the runs given")
+            else:
+                verdict.find(outputs, held_out, "In a free run through rows held out of the fit")
             verdict.compare(held_out, given)
     verdict.cautions.append(
         "The held-out rows also chose the model, so that figure is a little optimistic. A "

@@ -1,0 +1,72 @@
+"""What a model does under inputs that are a little unlike the training inputs.
+
+Held-out rows cannot show that it has learned one manoeuvre by heart.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lmnet.dynamic.chain import Chain
+from lmnet.dynamic.record import Record
+from lmnet.model.arrays import Floats
+from lmnet.model.system import Simulator
+
+_STRESS_ROWS = 8000
+_STRESS = 0.25  # of the training inputs' amplitude
+_HURRY = 7  # a disturbance is the input itself, this many times faster
+_STEPS, _LONGEST_STEP = 1000, 50
+_STRAYING = 3.0
+_UNBOUNDED = 100.0  # standard deviations of an output
+_KEPT_ROWS = 500
+_COST_OF_WILDNESS, _COST_OF_DISCORD = 0.15, 0.3  # the shares that count as error
+
+
+class Stress(NamedTuple):
+    responses: Floats  # (tests, some rows, outputs)
+    wildness: Floats  # (outputs,)
+
+
+def stressed(chain: Chain, linear: Chain) -> Stress:
+    """A chain may stray from the linear one a few times as far as it did in training. The rest is
+    its wildness."""
+    record = chain.setting.record
+    own, usual = (_responses(one, record) for one in (chain, linear))
+    strays = np.sqrt(np.square(own - usual).mean(axis=1))
+    allowed = _STRAYING * np.maximum(
+        strays[0], np.sqrt(np.square(linear.errors[linear.counted]).mean(axis=0))
+    )
+    unbounded = np.abs(own - record.y.mean(axis=0)).max(axis=(0, 1)) > _UNBOUNDED * record.spread
+    wildness = np.maximum(strays[1:].max(axis=0) - allowed, unbounded * record.spread)
+    return Stress(own[:, :: -(-own.shape[1] // _KEPT_ROWS)].copy(), wildness.clip(0, record.spread))
+
+
+def feared(stresses: Sequence[Stress]) -> Floats:
+    """(outputs,): the RMS error to fear of one form, from its chains' wildness and discord."""
+    responses, wildness = (np.array(part) for part in zip(*stresses, strict=True))
+    discord = responses.var(axis=0, ddof=min(len(stresses) - 1, 1)).mean(axis=(0, 1))
+    return np.hypot(_COST_OF_WILDNESS * wildness.mean(axis=0), _COST_OF_DISCORD * np.sqrt(discord))
+
+
+def escapes(simulator: Simulator, record: Record) -> bool:
+    """Whether random steps between the training inputs send it far beyond any training output."""
+    loop, rng = simulator.loop, np.random.default_rng(0)
+    lengths = np.exp(rng.uniform(0, np.log(_LONGEST_STEP), _STEPS)).astype(int)
+    u = np.repeat(record.u[rng.integers(len(record), size=_STEPS)], lengths, axis=0)
+    outputs = loop.outputs(loop.run(simulator.mean[None, : loop.wiring.n_states], u)[:-1])
+    return bool((np.abs(outputs - record.y.mean(axis=0)) > _UNBOUNDED * record.spread).any())
+
+
+def _responses(chain: Chain, record: Record) -> Floats:
+    """(4, rows, outputs), for the inputs as they are, backwards, amplified and disturbed."""
+    u, loop = record.u[:_STRESS_ROWS], chain.loop
+    swing, steps = u - record.u.mean(axis=0), np.arange(len(u))
+    # Each input runs backwards from another point, so that they meet in new combinations.
+    turns = np.linspace(0, len(u), u.shape[1], endpoint=False, dtype=int)
+    backwards = np.take_along_axis(u, (turns - 1 - steps[:, None]) % len(u), axis=0)
+    tests = [u, backwards, u + _STRESS * swing, u + _STRESS * swing[-_HURRY * steps % len(u)]]
+    starts, bounds = np.tile(chain.first_state, (len(tests), 1)), len(u) * np.arange(len(tests) + 1)
+    return loop.outputs(loop.run(starts, np.vstack(tests), bounds)[:-1]).reshape(
+        len(tests), len(u), -1
+    )
