@@ -79,6 +79,10 @@ class Chain:
     def n_models(self) -> int:
         return self.loop.network.n_models
 
+    @property
+    def affordable_cycles(self) -> float:
+        return self.setting.effort / (self.setting.record.y.size * len(self.own) ** 2)
+
     def moved(self, record: Record, trained: Flags, halted: Callable[[], object]) -> "Chain":
         """The same loop on other rows, with their initial states fitted."""
         chain = Chain(
@@ -109,8 +113,7 @@ class Chain:
             last = gain
 
     def step(self) -> "Chain":
-        work = self.setting.record.y.size * len(self.own) ** 2
-        self.refine(int(np.clip(self.setting.effort / work, _LEAST_CYCLES, _CYCLES)))
+        self.refine(int(np.clip(self.affordable_cycles, _LEAST_CYCLES, _CYCLES)))
         return copy.copy(self)
 
     def losses(self) -> dict[int, float]:

@@ -24,7 +24,8 @@ _LONG = 30_000  # a longer record is raced on a part of it,
 _RACE_ROWS = 12_000
 _GROWTH_ROWS = 50_000  # and the winner grows on with more
 _FINAL_ROWS = 200_000
-_FINAL_CYCLES, _FINAL_SETTLED = 40, 0.004
+_FINAL_CYCLES, _FINAL_SETTLED = (5, 40), 0.004
+_FINAL_EFFORT = 10  # times that of a round
 _THREADED = 3000  # values of y. With fewer, threads only wait for each other.
 _LOOSE = np.log(2.5)  # an error this much above another's is a sign of failure
 _SHORT = 8000  # values of y. Up to this many, every block is held out in turn.
@@ -89,7 +90,8 @@ class Plan:
             progress.update(
                 f"fitting {winner.form.describe()}, size {winner.n_models}, to all rows"
             )
-            allies, winner = ([winner], winner) if self.n_members else race.allies(winner)
+            may_ally = record.y.size <= _SHORT and not self.n_members
+            allies, winner = race.allies(winner) if may_ally else ([winner], winner)
             count = self.n_members or (n_chains if winner.n_models > 1 else 1)
             count = count if len(allies) == 1 else min(count, _ALLIED_CHAINS)
             everything, reference = self._part(record, _FINAL_ROWS), baseline.chains[0]
@@ -150,7 +152,8 @@ def _final(chain: Chain, record: Record, reference: Chain, progress: Progress) -
         return chain
     if chain.setting.refines:
         final = chain.moved(record, every_row, progress.halted)
-        final.refine(_FINAL_CYCLES, _FINAL_SETTLED)
+        cycles = np.clip(_FINAL_EFFORT * chain.affordable_cycles, *_FINAL_CYCLES)
+        final.refine(int(cycles), _FINAL_SETTLED)
     elif isinstance(chain.family, Trees):  # a plain ARX model
         setting = replace(chain.setting, record=record, trained=every_row)
         final = from_linear(setting, np.random.default_rng(0))

@@ -57,7 +57,7 @@ class Stage(NamedTuple):
 
     @property
     def score(self) -> float:
-        order = self.form.n_states or max(map(len, self.form.y_lags))
+        order = self.form.n_states / len(self.rmse) or max(map(len, self.form.y_lags))
         costs = _COST_OF_A_STATE * order + _COST_OF_DOUBLING * np.log2(self.n_models)
         return self.error + costs * (1 + self.doubt / _USUAL_DOUBT)
 
@@ -82,10 +82,9 @@ class Candidate:
 
     @property
     def is_stalled(self) -> bool:
-        return (
-            len(self.stages) - 1 - int(np.argmin([stage.score for stage in self.stages]))
-            >= _PATIENCE
-        )
+        """One that has outgrown its effort gets no second chance."""
+        idle = len(self.stages) - 1 - int(np.argmin([stage.score for stage in self.stages]))
+        return idle >= (_PATIENCE if self.stages[-1].chains[0].affordable_cycles > 3 else 1)
 
 
 @dataclass
