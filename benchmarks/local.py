@@ -25,7 +25,10 @@ def speed_rows():
     X, y = friedman(20_000, noise=0.1, seed=0)
     X_test, y_test = friedman(10_000, noise=0.0, seed=1)
     peer = None
-    for model in (LGBMRegressor(n_jobs=1, verbose=-1), LolimotRegressor(50), HilomotRegressor(50)):
+    for model in (
+        LGBMRegressor(n_jobs=1, verbose=-1),
+        *(kind(50, n_jobs=1) for kind in (LolimotRegressor, HilomotRegressor)),
+    ):
         _, seconds = timed(partial(model.fit, X, y), repeats=7)
         peer = peer or seconds
         yield type(model).__name__, rmse(y_test, model.predict(X_test)), seconds, seconds / peer

@@ -173,7 +173,9 @@ def scaling_of(name):
     )
     threaded = timed(partial(make(n_jobs=2).fit, X, y))[1]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-    return name, large, large / small, f"{peak:.0f}", large / threaded
+    X, y = ridges(5_000_000, 8)
+    one, two = (timed(partial(make(n_jobs=n).fit, X, y))[1] for n in (1, 2))
+    return name, large, large / small, f"{peak:.0f}", large / threaded, one / two
 
 
 def scaling():
@@ -195,6 +197,7 @@ if __name__ == "__main__":
                 "Times 100,000 rows",
                 "Peak memory, MB",
                 "Gain of two threads",
+                "The same, on five million",
             ],
             scaling(),
         )

@@ -62,19 +62,20 @@ def test_a_multisine_has_a_flat_band_a_low_peak_and_unrelated_inputs():
 def test_the_next_input_goes_where_the_measurements_have_not():
     u = steps(300) * 0.5 - 0.5
     y = noisy(hammerstein(u))
-    more = lmnet.next_input(lmnet.NARXModel(2, 2, n_models=2).fit(u, y), [(-1, 1)], 150, u=u, y=y)
+    model = lmnet.NARXModel(2, 2, n_models=2).fit(u, y)
+    more = [lmnet.next_input(model, [(-1, 1)], 150, u=u, y=y, random_state=s) for s in range(3)]
 
-    def usual_gap(u):
-        points = np.column_stack([u, hammerstein(u)])
+    def usual_gap(added):
+        points = np.column_stack([both := np.append(u, added), hammerstein(both)])
         return (
             KDTree(points)
             .query(np.column_stack([wanted := steps(3000, 5), hammerstein(wanted)]))[0]
             .mean()
         )
 
-    assert np.mean(more > 0) > 0.6
-    blind = lmnet.aprbs([(-1, 1)], 150, hold=(3, 40))
-    assert usual_gap(np.append(u, more)) < usual_gap(np.append(u, blind))
+    assert np.mean(np.greater(more, 0)) > 0.6
+    blind = [lmnet.aprbs([(-1, 1)], 150, hold=(3, 40), random_state=s) for s in range(3)]
+    assert sum(map(usual_gap, more)) < sum(map(usual_gap, blind))
 
 
 def test_the_next_input_keeps_names_and_rates_from_the_last_sample_on():

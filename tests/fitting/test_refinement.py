@@ -72,6 +72,15 @@ def test_a_large_dense_matrix():
     assert_allclose(factor.variances, np.linalg.inv(root @ root.T + np.eye(300)).diagonal())
 
 
+def test_a_large_arrow():
+    root = rng.normal(size=(700, 800))
+    matrix, vector = root @ root.T, rng.normal(size=700)
+    arrow = Curvature(matrix[None, :300, :300], matrix[None, 300:, :300], matrix[300:, 300:], 1e-15)
+    factor, covariance = arrow.factor(np.ones(700)), np.linalg.inv(matrix + np.eye(700))
+    assert_allclose(factor.solve(vector), covariance @ vector, atol=1e-12)
+    assert_allclose(factor.variances, covariance.diagonal())
+
+
 def test_the_refiner_follows_a_curved_valley():
     def parts(p):
         return np.array([10 * (p[1] - p[0] ** 2), 1 - p[0]]), np.array([[-20 * p[0], -1], [10, 0]])

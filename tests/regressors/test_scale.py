@@ -23,7 +23,7 @@ from lmnet.fitting.data import Data
 from lmnet.fitting.refinement import committee
 from lmnet.fitting.refinement.contrasts import Contrasts
 from lmnet.fitting.refinement.devices import HOST, Device
-from lmnet.fitting.refinement.static import StaticMisfit
+from lmnet.fitting.refinement.static import Placed, StaticMisfit
 from lmnet.regressors import lmn, partitioned
 from plants import hammerstein, noisy, steps
 
@@ -78,7 +78,7 @@ def test_refinement_keeps_to_the_array_api(locality, monkeypatch):
             [
                 *map(np.ravel, own(parameters)),
                 own.curvature(parameters, 0).couplings.ravel(),
-                own.residual(parameters).ravel(),
+                own.residual(Placed.of(layout, parameters, own.device)).ravel(),
             ]
         )
         for own in (

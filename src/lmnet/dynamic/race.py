@@ -36,6 +36,7 @@ _PATIENCE = 2  # rounds without a better score
 _COST_OF_A_STATE = 0.02
 _COST_OF_DOUBLING = 0.03  # the number of local models
 _USUAL_DOUBT = 0.1  # those costs double where held-out errors are this uncertain
+_EXACT = 3e-5  # an NRMSE; among smaller ones the simplest model wins
 _ALLIES = 3  # forms in one committee
 _NEAR = 3.0  # standard errors of a score
 
@@ -57,7 +58,7 @@ class Stage(NamedTuple):
 
     @property
     def score(self) -> float:
-        order = self.form.n_states / len(self.rmse) or max(map(len, self.form.y_lags))
+        order = (self.form.n_states + sum(map(len, self.form.y_lags))) / len(self.rmse)
         costs = _COST_OF_A_STATE * order + _COST_OF_DOUBLING * np.log2(self.n_models)
         return self.error + costs * (1 + self.doubt / _USUAL_DOUBT)
 
@@ -224,7 +225,7 @@ def _stage(chains: list[Chain], errors: list[Floats], fear: Floats) -> Stage:
     rmse = np.mean(
         [np.sqrt(np.square(own).sum(axis=0) / max(len(own), 1)) for own in errors], axis=0
     )
-    error = float(np.log(np.hypot(rmse, fear) / scale + 1e-6).mean())
+    error = float(np.log(np.hypot(rmse, fear) / scale + _EXACT).mean())
     independent = (
         sum(len(own) / correlation_times(own).mean() for own in errors if len(own) > 1) / N_STARTS
     )

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from lmnet.fitting.threads import added, blocks, each, in_order
-from lmnet.model.arrays import Floats, Ints, chunks
+from lmnet.fitting.threads import added, blocks, each, in_order, together
+from lmnet.model.arrays import Flags, Floats, Ints, chunks
 from lmnet.model.features import Features, Signals
 
 _HANDFUL = 40
-_BLOCKS_AT_ONCE = 4
+LIGHT_ROWS = 25_000  # a thread's least share of a pass that does little for each row
 _SIDE_BY_SIDE = 64
 _ROOMY = 3  # times the usual chunk, so that threads seldom wait for the interpreter
 
@@ -20,6 +20,8 @@ _ROOMY = 3  # times the usual chunk, so that threads seldom wait for the interpr
 def extent(table: Floats) -> Floats:
     """(2, columns): the least and the greatest. NumPy is quick only along long rows, so many are
     laid end to end."""
+    if len(table) >= 2 * LIGHT_ROWS:
+        table = np.vstack(each(extent, [table[part] for part in blocks(len(table), LIGHT_ROWS)]))
     whole = len(table) // _SIDE_BY_SIDE * _SIDE_BY_SIDE
     if whole and table.flags.c_contiguous:
         wide = table[:whole].reshape(-1, _SIDE_BY_SIDE * table.shape[1])
@@ -49,30 +51,50 @@ class Rows(NamedTuple):
         first rows of any subset are a random sample of it. Also gives the place of each
         given row among them, or -1.
         """
-        order = np.flatnonzero(self.weights > 0)
-        order = order[np.argsort(self.X[order, 0])]
-        is_new = np.append(True, np.diff(self.X[order, 0]) != 0)
-        for column in (*self.X.T[1:], *self.Y.T):
-            tied = np.flatnonzero(~is_new | np.append(~is_new[1:], False))
-            if len(tied) == 0:
-                break
-            order[tied] = order[tied][np.lexsort((column[order[tied]], np.cumsum(is_new)[tied]))]
-            is_new[tied[1:]] |= np.diff(column[order[tied]]) != 0
-        weights = np.add.reduceat(self.weights[order], np.flatnonzero(is_new))
+        order, is_new = self._sorted()
+        firsts = np.flatnonzero(is_new)
+        shuffle, weights = together(
+            lambda: rng.permutation(len(firsts)),
+            lambda: np.add.reduceat(self.weights[order], firsts),
+        )
         # Weights that were normalised to sum to one still stand for this many measurements.
         weights /= min(weights.mean(), 1.0)
-        shuffle = rng.permutation(len(weights))
-        distinct = order[is_new][shuffle]
-        rank, places = np.empty_like(shuffle), np.full(len(self.X), -1)
-        rank[shuffle] = np.arange(len(shuffle))
-        places[order] = rank[np.cumsum(is_new) - 1]
-        X = np.empty((len(distinct), self.X.shape[1]))
+        result = Rows(*(np.empty((len(firsts), *own.shape[1:])) for own in self))
 
         def gather(part: slice) -> None:
-            X[part] = self.X[distinct[part]]
+            rows = order[firsts[shuffle[part]]]
+            result.X[part], result.Y[part] = self.X[rows], self.Y[rows]
+            result.weights[part] = weights[shuffle[part]]
 
-        each(gather, blocks(len(X)))
-        return Rows(X, self.Y.take(distinct, axis=0), weights[shuffle]), places
+        rank, places = np.empty_like(shuffle), np.full(len(self.X), -1)
+
+        def place() -> None:
+            rank[shuffle] = np.arange(len(shuffle))
+            places[order] = rank[np.cumsum(is_new) - 1]
+
+        together(place, *(partial(gather, part) for part in blocks(len(firsts), LIGHT_ROWS)))
+        return result, places
+
+    def _sorted(self) -> tuple[Ints, Flags]:
+        """The order of the rows of positive weight, and which then differ from the one before."""
+        keys = np.ascontiguousarray(self.X[:, 0])
+        is_low, counts = keys < np.median(keys[:: len(keys) // 1000 + 1]), self.weights > 0
+
+        def half(is_in: Flags) -> tuple[Ints, Flags]:
+            order = np.flatnonzero(is_in)
+            order = order[np.argsort(keys[order])]
+            is_new = np.diff(keys[order], prepend=-np.inf) != 0
+            for column in (*self.X.T[1:], *self.Y.T):
+                tied = np.flatnonzero(~is_new | ~np.roll(is_new, -1))
+                if len(tied) == 0:
+                    break
+                ranks = np.lexsort((column[order[tied]], np.cumsum(is_new)[tied]))
+                order[tied] = order[tied][ranks]
+                is_new[tied[1:]] |= np.diff(column[order[tied]]) != 0
+            return order, is_new
+
+        orders, are_new = zip(*each(half, [is_low & counts, ~is_low & counts]), strict=True)
+        return np.concatenate(orders), np.concatenate(are_new)
 
 
 @dataclass(frozen=True)
@@ -195,12 +217,8 @@ class Problem:
         over = partial(_over_chunks, function, self.features, self.outputs, height, combine)
         if self.remote:
             return self.remote.total(over, combine)
-        return reduce(
-            combine,
-            in_order(
-                lambda part: over(self.rows.take(part)), blocks(len(self.rows.X)), _BLOCKS_AT_ONCE
-            ),
-        )
+        parts = [self.rows.take(part) for part in blocks(len(self.rows.X))]
+        return reduce(combine, in_order(over, parts))
 
 
 def _over_chunks(

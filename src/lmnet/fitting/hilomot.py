@@ -1,15 +1,17 @@
 """A growing tree of sigmoid gates with locally estimated models."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from lmnet.fitting.data import Data
+from lmnet.fitting.data import LIGHT_ROWS, Data
 from lmnet.fitting.growth import Proposal, Step, search_rows
 from lmnet.fitting.least_squares import LeastSquares, borrowed, moments
 from lmnet.fitting.planes import PlaneSearch, sigmoid
 from lmnet.fitting.smoothness import Adjustment
+from lmnet.fitting.threads import each
 from lmnet.model.arrays import Flags, Floats, Ints
 from lmnet.model.gates import GateTree
 from lmnet.model.tree import children, split_above
@@ -75,7 +77,7 @@ class GrowingTree:
         # How much each gate has been sharpened since its subtree was estimated.
         self.drift: Floats = np.ones(len(start.gates))
         self.sharpness = 1.0  # the uniform rule's common factor, which new gates share
-        self._add_leaf(0)
+        self._add_leaves([0])
         for k in range(len(start.gates)):
             self._divide(k)
 
@@ -131,7 +133,13 @@ class GrowingTree:
             sum(leaf.freedom for leaf in leaves) + self.partition.n_searched / self.data.n_outputs,
         )
 
-    def _add_leaf(self, node: int) -> None:
+    def _add_leaves(self, nodes: Sequence[int]) -> None:
+        is_large = sum(len(self.fields[node].rows) for node in nodes) > LIGHT_ROWS
+        for node, leaf in zip(nodes, (each if is_large else map)(self._leaf, nodes), strict=True):
+            self.leaves[node] = leaf
+            self._account(node, 1.0)
+
+    def _leaf(self, node: int) -> Leaf:
         rows, validity, _ = self.fields[node]
         data = self.data.take(rows)
         q = data.weights * validity
@@ -141,8 +149,7 @@ class GrowingTree:
         residual = data.y - coefficients @ data.terms
         centre = data.z @ q / max(own[0, 0], 1e-300)
         freedom = float(self.least_squares.freedom(total, squared))
-        self.leaves[node] = Leaf(coefficients, centre, freedom, residual, total)
-        self._account(node, 1.0)
+        return Leaf(coefficients, centre, freedom, residual, total)
 
     def _account(self, node: int, sign: float) -> None:
         """Add a leaf's share to the residual of the blend, or take it out."""
@@ -164,9 +171,8 @@ class GrowingTree:
         """Replace a leaf by the two children of gate k."""
         parent = self._drop_leaf(int(self.partition.tree.splits[k]))
         self._pass_down(k)
-        for child in children(k):
-            self.priors[child] = borrowed(parent.moments)
-            self._add_leaf(child)
+        self.priors.update(dict.fromkeys(children(k), borrowed(parent.moments)))
+        self._add_leaves(children(k))
 
     def _adjust(self, adjustment: Adjustment) -> None:
         tree = self.partition.tree
@@ -192,5 +198,4 @@ class GrowingTree:
             self._drop_leaf(node)
         for k in np.flatnonzero(nodes[tree.splits]).tolist():
             self._pass_down(k)
-        for node in leaves:
-            self._add_leaf(node)
+        self._add_leaves(leaves)

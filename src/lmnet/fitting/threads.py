@@ -4,6 +4,7 @@ import functools
 import itertools
 import operator
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -53,7 +54,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
-    """Inside, `in_order` uses this many threads, and BLAS one."""
+    """Inside, `each` and `in_order` use this many threads, and BLAS one."""
     count = thread_count(n_jobs)
     with serial_blas(), ThreadPoolExecutor(count) as pool:
         token = _team.set((pool, count) if count > 1 else None)
@@ -71,34 +72,51 @@ def blocks(n_rows: int, least: int = _BLOCK_ROWS) -> list[slice]:
     ]
 
 
-def in_order(
-    function: Callable[[Item], Result], items: Sequence[Item], at_once: int = 1
-) -> Iterator[Result]:
-    """Like `map`. Each thread takes up to `at_once` items in one go, and their results wait in
-    memory.
-
-    This thread takes a share too, since waking another costs as much as a small item.
-    """
+def in_order(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Like `map`, for large results: only a few wait in memory."""
     if (team := _team.get()) is None or len(items) < 2:
         yield from map(function, items)
         return
     pool, count = team
-    size = min(at_once, -(-len(items) // count))
-    shares = [items[first : first + size] for first in range(0, len(items), size)]
-    for first in range(0, len(shares), count):
-        own, *others = shares[first : first + count]
-        futures = [pool.submit(lambda share: list(map(function, share)), share) for share in others]
-        token = _team.set(None)  # the other threads are busy
-        try:
-            results = list(map(function, own))
-        finally:
-            _team.reset(token)
-        yield from itertools.chain(results, *(future.result() for future in futures))
+    futures = (pool.submit(function, item) for item in items)
+    ahead = deque(itertools.islice(futures, 2 * count))
+    while ahead:
+        result = ahead.popleft().result()
+        ahead.extend(itertools.islice(futures, 1))
+        yield result
 
 
 def each(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """For results that are small."""
-    return list(in_order(function, items, max(len(items), 1)))
+    """For small results. Whichever thread is free takes the next item. This one works too, since
+    waking another costs as much as a small item."""
+    if (team := _team.get()) is None or len(items) < 2:
+        return list(map(function, items))
+    pool, count = team
+    left, results = deque(enumerate(items)), dict[int, Result]()
+
+    def work() -> None:
+        while True:
+            try:
+                number, item = left.popleft()
+            except IndexError:
+                return
+            results[number] = function(item)
+
+    helpers = [pool.submit(work) for _ in range(min(count, len(items)) - 1)]
+    token = _team.set(None)  # the other threads are busy
+    try:
+        work()
+    finally:
+        left.clear()
+        _team.reset(token)
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return [results[number] for number in range(len(items))]
+
+
+def together(*jobs: Callable[[], Any]) -> list[Any]:
+    return each(operator.call, jobs)
 
 
 def added(first: Any, second: Any) -> Any:

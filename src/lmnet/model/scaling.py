@@ -1,5 +1,8 @@
 """Standardisation, which makes every fit independent of the user's units."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from lmnet.model import kernels
@@ -21,22 +24,22 @@ class Scaling(Frozen, frozen=True):
         require((self.scale > 1e-300).all(), "'scale' should be positive")
 
     @classmethod
-    def of(cls, table: Floats, weights: Floats) -> "Scaling":
+    def of(cls, table: Floats, weights: Floats, each: Callable[..., Any] = map) -> "Scaling":
         """The weighted mean and standard deviation of a (rows, columns) table."""
         share, origin = weights / weights.sum(), table[weights.argmax()]
-        offset, scale = np.empty((2, table.shape[1]))
-        for j in range(table.shape[1]):
+
+        def measured(j: int) -> tuple[float, float]:
             # Measured from a row, a constant is exactly zero; in its own size, nothing overflows.
             column = table[:, j] - origin[j]
-            spread, size = np.abs(column).max(), abs(origin[j])
+            spread, size = max(column.max(), -column.min()), abs(origin[j])
             if spread <= _ROUNDING * size or spread < 1e-290:
-                offset[j], scale[j] = origin[j], max(size, 1.0)
-                continue
+                return origin[j], max(size, 1.0)
             column /= spread
-            mean = share @ column
-            offset[j] = origin[j] + spread * mean
-            scale[j] = spread * max(np.sqrt(share @ (column - mean) ** 2), _ROUNDING)
-        return cls(offset, scale)
+            column -= (mean := np.dot(share, column))
+            deviation = np.sqrt(np.dot(share, np.square(column, out=column)))
+            return origin[j] + spread * mean, spread * max(deviation, _ROUNDING)
+
+        return cls(*np.reshape(list(each(measured, range(table.shape[1]))), (-1, 2)).T)
 
     def __len__(self) -> int:
         return len(self.offset)

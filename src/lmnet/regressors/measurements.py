@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from lmnet.fitting.data import Rows
+from lmnet.fitting.threads import each
 from lmnet.model.arrays import Ints, require
 from lmnet.model.features import Signals
 from lmnet.model.limits import MAX_INPUTS, MAX_OUTPUTS
@@ -42,7 +43,7 @@ class Measurements:
     def signals(self) -> tuple[Signals, Signals]:
         X, Y, weights = self.rows
         return (
-            Signals(self.x.names, self.x.units, Scaling.of(X, weights)),
+            Signals(self.x.names, self.x.units, Scaling.of(X, weights, each)),
             Signals(self.y.names, self.y.units, Scaling.of(Y, weights)),
         )
 

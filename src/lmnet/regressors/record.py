@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from lmnet.fitting.data import Rows, extent
 from lmnet.fitting.suspects import Suspects
+from lmnet.fitting.threads import blocks, each
 from lmnet.model.arrays import Flags, Ints
 from lmnet.regressors.measurements import Measurements
 
@@ -63,7 +64,7 @@ def row_hashes(rows: Rows) -> Ints:
 
 
 def sketch_of(rows: Rows) -> list[int]:
-    hashes = row_hashes(rows)
+    hashes = np.hstack(each(row_hashes, [rows.take(own) for own in blocks(len(rows.X))]))
     return sorted(np.partition(hashes, min(_SKETCH, len(hashes) - 1))[:_SKETCH].tolist())
 
 

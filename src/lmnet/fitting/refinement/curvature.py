@@ -5,13 +5,14 @@ is an arrow: one block for each output, one for the shared parameters, and their
 cost grows with the number of outputs, not with its cube. A dense matrix is an arrow with no blocks.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from lmnet.fitting.threads import each
+from lmnet.fitting.threads import each, total
 from lmnet.model.arrays import Floats
 
 _SMALL = 96  # LAPACK inverts a triangle of this size well; larger ones are faster by halves
@@ -62,8 +63,9 @@ class Curvature:
         lowers = [_cholesky(plus(*pair)) for pair in zip(self.blocks, own, strict=True)]
         rest, arms = plus(self.shared, last), []
         for lower, coupling in zip(lowers, self.couplings, strict=True):
-            arms.append(blas.dtrsm(1.0, lower, coupling.T, lower=1).T if len(rest) else coupling)
-            rest -= arms[-1] @ arms[-1].T
+            arm = _by_halves(partial(_divided, lower), coupling) if len(rest) else coupling
+            rest -= total(lambda columns: columns.T @ columns, _halves(arm.T))
+            arms.append(arm)
         return Factor(lowers, arms, _cholesky(rest))
 
 
@@ -121,11 +123,28 @@ class Factor:
         return _squares(lower @ own) + _squares(arm @ own + corner @ shared)
 
 
+def _halves(matrix: Floats) -> list[Floats]:
+    """A large one is cut in two, whether there are threads for them or not."""
+    return [matrix] if len(matrix) < 4 * _SMALL else np.array_split(matrix, 2)
+
+
+def _by_halves(function: Callable[[Floats], Floats], matrix: Floats) -> Floats:
+    parts = each(function, _halves(matrix))
+    return np.vstack(parts) if len(parts) > 1 else parts[0]
+
+
 def _product(first: Floats, second: Floats) -> Floats:
-    """Large ones in two halves, whether there are threads for them or not."""
-    if len(first) < 4 * _SMALL:
-        return first @ second
-    return np.vstack(each(lambda rows: rows @ second, np.array_split(first, 2)))
+    return _by_halves(lambda rows: rows @ second, first)
+
+
+def _divided(lower: Floats, rows: Floats) -> Floats:
+    """`rows @ inv(lower).T`, mostly by products, since SciPy's solver holds up other threads."""
+    if len(lower) <= 2 * _SMALL:
+        return blas.dtrsm(1.0, lower, rows.T, lower=1).T
+    half = len(lower) // 2
+    left = _divided(lower[:half, :half], rows[:, :half])
+    rest = rows[:, half:] - left @ lower[half:, :half].T
+    return np.hstack([left, _divided(lower[half:, half:], rest)])
 
 
 def _squares(matrix: Floats) -> Floats:

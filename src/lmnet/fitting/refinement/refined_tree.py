@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lmnet.fitting.data import Data, Problem, Rows
+from lmnet.fitting.data import Data, Problem
 from lmnet.fitting.growth import Proposal, Step
-from lmnet.fitting.outliers import OutlierScreen, trust_within
+from lmnet.fitting.outliers import OutlierScreen
 from lmnet.fitting.refinement.curvature import Curvature
 from lmnet.fitting.refinement.devices import Host
 from lmnet.fitting.refinement.evidence import LEAST_NOISE, Estimate, floored, inflation, realistic
+from lmnet.fitting.refinement.passes import Passes
 from lmnet.fitting.refinement.probes import Probes
 from lmnet.fitting.refinement.refiner import Refiner
 from lmnet.fitting.refinement.sprouts import Sprout, best_sprout
 from lmnet.fitting.refinement.static import StaticMisfit, residual_of
 from lmnet.fitting.refinement.stretch import Stretch
+from lmnet.fitting.threads import together
 from lmnet.model.arrays import Floats
 from lmnet.model.gates import GateTree
 
@@ -62,12 +64,11 @@ class RefinedTree:
         self.data, self.estimate, self.aims = data, start, aims
         self.rng, self.halted = rng, halted
         self.screen = OutlierScreen(data) if aims.robust else None
-        self.probes = Probes(data, self._importance, rng)
-        self.lottery = rng.random(len(data))  # decides which rows the curvature is formed on
         self.n_rows = data.weights.sum()
         self.expected = start.noise  # the mean squared error on new rows
         self._measure()
-        self._screen()
+        self.probes, _ = together(lambda: Probes(data, self._importance, rng), self._screen)
+        self.lottery = rng.random(len(data))  # decides which rows the curvature is formed on
 
     def losses(self) -> dict[int, float]:
         partition, _ = self.estimate.layout.network(self.estimate.parameters)
@@ -137,13 +138,8 @@ class RefinedTree:
         start, cost = self.estimate, problem.weight * self.data.n_outputs / 2
         # An error is gross if it is well above any that the sample's screen has let pass.
         limits = 1.5 * (np.abs(self.residual) * (self.trust == 1)).max(axis=1, keepdims=True) + 1e-3
-        on_chunk = partial(
-            _chunk_misfit, start, self.aims.locality, limits if self.aims.robust else None, stretch
-        )
-
-        def misfit(parameters: Floats) -> tuple[float, Floats]:
-            return problem.total(partial(on_chunk, parameters), self.data.n_terms)
-
+        passes = Passes(start, self.aims.locality, limits if self.aims.robust else None, stretch)
+        misfit = partial(passes.misfit, problem)
         refiner = Refiner(
             misfit, start.prior.precision, _STEP_TOLERANCE * cost, self.halted, _REMOTE_FOLLOW_UPS
         )
@@ -257,24 +253,6 @@ class RefinedTree:
         """Rows far from the others shape the curvature most, so they are sampled more often."""
         points = np.clip(self.data.affine_z, -10, 10)
         gram = points @ points.T / len(self.data) + 1e-6 * np.eye(len(points))
-        reach = (
-            np.einsum("tn,tn->n", points, np.linalg.solve(gram, points)) ** 1.5 * self.data.weights
-        )
+        squares = np.einsum("tn,tn->n", points, np.linalg.inv(gram) @ points)
+        reach = np.sqrt(squares) * squares * self.data.weights
         return reach / reach.sum()
-
-
-def _chunk_misfit(
-    start: Estimate,
-    locality: float,
-    limits: Floats | None,
-    stretch: Stretch,
-    parameters: Floats,
-    _: Rows,
-    data: Data,
-) -> tuple[float, Floats]:
-    """Gross errors are judged by the first parameters, so that the cost stays one function."""
-    data = stretch.apply(data)
-    weights = data.weights / start.noise[:, None]
-    if limits is not None:
-        weights *= trust_within(limits, np.abs(residual_of(start.layout, start.parameters, data)))
-    return StaticMisfit(start.layout, data, weights, locality)(parameters)

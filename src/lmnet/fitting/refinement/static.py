@@ -32,9 +32,16 @@ class _Chunk(NamedTuple):
     weights: Any
 
 
-class _Network(NamedTuple):
+class Placed(NamedTuple):
+    """A network on a device."""
+
     walker: Any
     coefficients: list[Any]  # (models, terms) for each output
+
+    @classmethod
+    def of(cls, layout: Contrasts, parameters: Floats, device: Host = HOST) -> "Placed":
+        partition, own = layout.network(parameters)
+        return cls(device.walker(partition), list(map(device.put, own.transpose(1, 0, 2))))
 
 
 @dataclass(frozen=True)
@@ -49,15 +56,17 @@ class StaticMisfit:
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats]:
         """The cost and its gradient."""
-        slopes, get = partial(self._slopes, self._network(parameters)), self.device.get
-        cost, by_leaves, by_gates = total(
-            lambda block: reduce(added, map(slopes, block)), self._blocks
-        )
-        return float(cost), self.layout.pull_back(get(by_leaves), get(by_gates))
+        cost, *slopes = self.sums(Placed.of(self.layout, parameters, self.device))
+        return float(cost), self.layout.pull_back(*map(self.device.get, slopes))
 
-    def residual(self, parameters: Floats) -> Floats:
+    def sums(self, network: Placed) -> tuple[Any, Any, Any]:
+        """The cost, and its gradient by the leaves (outputs, models, terms) and by the gates."""
+        slopes = partial(self._slopes, network)
+        return total(lambda block: reduce(added, map(slopes, block)), self._blocks)
+
+    def residual(self, network: Placed) -> Floats:
         """(outputs, rows)."""
-        (walker, coefficients), xp = self._network(parameters), self.device.xp
+        (walker, coefficients), xp = network, self.device.xp
 
         def left(chunk: _Chunk) -> Floats:
             validity, _ = walker.flow(chunk.z[1:, :])
@@ -134,15 +143,7 @@ class StaticMisfit:
         count += count % 2 * (count > 1)
         return [slice(n_rows * k // count, n_rows * (k + 1) // count) for k in range(count)]
 
-    def _network(self, parameters: Floats) -> _Network:
-        partition, coefficients = self.layout.network(parameters)
-        return _Network(
-            self.device.walker(partition),
-            list(map(self.device.put, coefficients.transpose(1, 0, 2))),
-        )
-
-    def _slopes(self, network: _Network, chunk: _Chunk) -> tuple[Any, Any, Any]:
-        """A chunk's cost, and its gradient by the leaves (outputs, models, terms) and the gates."""
+    def _slopes(self, network: Placed, chunk: _Chunk) -> tuple[Any, Any, Any]:
         (walker, coefficients), (terms, z, _, _), xp = network, chunk, self.device.xp
         validity, psi = walker.flow(z[1:, :])
         cost, by_leaves, by_gates, inner = 0.0, [], 0.0, self.device.inner
@@ -166,7 +167,7 @@ class StaticMisfit:
     def _jacobians(self, parameters: Floats, noise: float) -> Callable[[slice], Iterator[Any]]:
         """For some rows, each output's weighted derivatives (own + shared parameters, rows)."""
         (walker, coefficients), xp, layout, whole = (
-            self._network(parameters),
+            Placed.of(self.layout, parameters, self.device),
             self.device.xp,
             self.layout,
             self._whole,
@@ -230,7 +231,9 @@ class StaticMisfit:
 
 def residual_of(layout: Contrasts, parameters: Floats, data: Data, device: Host = HOST) -> Floats:
     """(outputs, rows)."""
-    return StaticMisfit(layout, data, data.y, 0.0, device).residual(parameters)
+    return StaticMisfit(layout, data, data.y, 0.0, device).residual(
+        Placed.of(layout, parameters, device)
+    )
 
 
 def _precision_for(noise: float) -> str:

@@ -1,6 +1,7 @@
 """Making a small difference between inputs visible to priors that expect slopes near one."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -27,8 +28,12 @@ class Stretch:
             return cls(np.eye(data.n_terms), np.eye(1 + len(data.z)))
         return cls(_matrix(data.terms[1:]) if is_linear else np.eye(data.n_terms), _matrix(data.z))
 
+    @cached_property
+    def _is_identity(self) -> bool:
+        return all(np.array_equal(own, np.eye(len(own))) for own in (self.terms, self.axes))
+
     def apply(self, data: Data) -> Data:
-        if all(np.array_equal(own, np.eye(len(own))) for own in (self.terms, self.axes)):
+        if self._is_identity:
             return data
         return replace(
             data, table=np.vstack([self.terms @ data.terms, data.y, self.axes[1:, 1:] @ data.z])
