@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -138,7 +138,7 @@ class Data:
     def z(self) -> Floats:
         return self.table[self.n_terms + self.n_outputs :]
 
-    @cached_property
+    @property
     def affine_z(self) -> Floats:
         """The premise under a row of ones, as gates see it."""
         return np.vstack([self.terms[0], self.z])

@@ -29,17 +29,17 @@ class OutlierScreen:
 
     data: Data
 
-    @cached_property
-    def _points(self) -> Floats:
-        return np.vstack([self.data.z, self.data.terms[1 : 1 + len(self.data.z)]]).T
+    def _points(self, rows: slice | Ints) -> Floats:
+        z = self.data.z[:, rows]
+        return np.vstack([z, self.data.terms[1 : 1 + len(z), rows]]).T
 
     @cached_property
     def _tree(self) -> KDTree:
-        return KDTree(self._points[:SEARCHED_ROWS])
+        return KDTree(self._points(slice(SEARCHED_ROWS)))
 
     def neighbours(self, rows: Ints) -> Ints:
         """(rows, neighbours), each row itself included."""
-        return self._tree.query(self._points[rows], _NEIGHBOURS + 1)[1]
+        return self._tree.query(self._points(rows), _NEIGHBOURS + 1)[1]
 
     def gross_targets(self) -> Flags:
         """(outputs, rows): the errors that show without any model."""

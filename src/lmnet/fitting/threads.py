@@ -79,7 +79,7 @@ def in_order(function: Callable[[Item], Result], items: Sequence[Item]) -> Itera
         return
     pool, count = team
     futures = (pool.submit(function, item) for item in items)
-    ahead = deque(itertools.islice(futures, 2 * count))
+    ahead = deque(itertools.islice(futures, count + 1))
     while ahead:
         result = ahead.popleft().result()
         ahead.extend(itertools.islice(futures, 1))

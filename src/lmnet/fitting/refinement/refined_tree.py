@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from lmnet.fitting.refinement.refiner import Refiner
 from lmnet.fitting.refinement.sprouts import Sprout, best_sprout
 from lmnet.fitting.refinement.static import StaticMisfit, residual_of
 from lmnet.fitting.refinement.stretch import Stretch
-from lmnet.fitting.threads import together
+from lmnet.fitting.threads import added, together
 from lmnet.model.arrays import Floats
 from lmnet.model.gates import GateTree
 
@@ -165,7 +165,11 @@ class RefinedTree:
     def _improve(self, curvature: Curvature) -> float:
         """One step of the refiner. Gives the share by which the cost fell."""
         old, cost = self.estimate, self.n_rows * self.data.n_outputs / 2
-        misfit = self._misfit(*self.probes.joined(self.data, self._weights()))
+        parts = [self._misfit(*own) for own in self.probes.beside(self.data, self._weights())]
+
+        def misfit(parameters: Floats) -> tuple[float, Floats]:
+            return reduce(added, (part(parameters) for part in parts))
+
         refiner = Refiner(misfit, old.prior.precision, _STEP_TOLERANCE * cost, self.halted)
         parameters, gain, damping = refiner.improve(old.parameters, curvature, old.damping)
         self.estimate = replace(old, parameters=parameters, damping=min(damping, 1e8))
