@@ -25,7 +25,7 @@ def ratio(plant, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", nargs="*", type=int, default=[100, 101, 102, 103])
+    parser.add_argument("--seeds", nargs="*", type=int, default=[200, 201, 202, 203, 204])
     seeds = parser.parse_args().seeds
     jobs = (delayed(ratio)(plant, seed) for plant in PLANTS for seed in seeds)
     ratios = np.reshape(Parallel(-1)(jobs), (len(PLANTS), -1))

@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 import lmnet
 from lmnet.dynamic.noise import Noise, _schedule
-from plants import linear, steps
+from plants import linear, noisy, nrmse, steps
 
 
 def test_whitening_is_generalised_least_squares():
@@ -36,3 +36,11 @@ def test_a_stable_plant_without_noise_is_not_taken_for_an_integrator():
     u = np.repeat(steps(60), 4)
     model = lmnet.identify(u, lfilter([0.1], [1, -0.9], u), max_models=1, verbose=False)
     assert_allclose(model.steady_state(0.5), 0.5, rtol=1e-3)
+
+
+def test_an_integrator_that_keeps_rising_stays_one():
+    u = steps(900) + 0.3
+    y = noisy(np.cumsum(u), 0.001)
+    model = lmnet.identify(u[:450], y[:450], max_models=1, verbose=False)
+    with pytest.warns(lmnet.RangeWarning):
+        assert nrmse(y[450:], model.simulate(u[450:], y[450:460])) < 0.05

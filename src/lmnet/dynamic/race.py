@@ -189,7 +189,7 @@ class Race:
             if found and len(found) == len(candidate.jobs):
                 chains, errors, stresses = zip(*found, strict=True)
                 candidate.stages.append(
-                    _stage(list(chains), list(errors), feared(stresses))._replace(
+                    _stage(list(chains), list(errors), feared(stresses, _rmse(errors)))._replace(
                         competes=candidate.competes
                     )
                 )
@@ -220,11 +220,14 @@ def _trained(record: Record, fold: int) -> Flags:
     return ~record.held_out(2 * fold % N_BLOCKS, N_BLOCKS)
 
 
-def _stage(chains: list[Chain], errors: list[Floats], fear: Floats) -> Stage:
-    scale = chains[0].setting.record.spread
-    rmse = np.mean(
+def _rmse(errors: Sequence[Floats]) -> Floats:
+    return np.mean(
         [np.sqrt(np.square(own).sum(axis=0) / max(len(own), 1)) for own in errors], axis=0
     )
+
+
+def _stage(chains: list[Chain], errors: list[Floats], fear: Floats) -> Stage:
+    scale, rmse = chains[0].setting.record.spread, _rmse(errors)
     error = float(np.log(np.hypot(rmse, fear) / scale + _EXACT).mean())
     independent = (
         sum(len(own) / correlation_times(own).mean() for own in errors if len(own) > 1) / N_STARTS

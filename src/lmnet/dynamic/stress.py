@@ -20,12 +20,14 @@ _STEPS, _LONGEST_STEP = 1000, 50
 _STRAYING = 3.0
 _UNBOUNDED = 100.0  # standard deviations of an output
 _KEPT_ROWS = 500
-_COST_OF_WILDNESS, _COST_OF_DISCORD = 0.15, 0.3  # the shares that count as error
+_COST_OF_WILDNESS, _COST_OF_DISCORD, _COST_OF_CREEP = 0.15, 0.3, 0.3  # shares that count as error
+_MOST_CREEP = 2.0  # times the rest of the error, since a double integrator does creep
 
 
 class Stress(NamedTuple):
     responses: Floats  # (tests, some rows, outputs)
     wildness: Floats  # (outputs,)
+    creep: Floats  # (outputs,)
 
 
 def stressed(chain: Chain, linear: Chain) -> Stress:
@@ -39,14 +41,18 @@ def stressed(chain: Chain, linear: Chain) -> Stress:
     )
     unbounded = np.abs(own - record.y.mean(axis=0)).max(axis=(0, 1)) > _UNBOUNDED * record.spread
     wildness = np.maximum(strays[1:].max(axis=0) - allowed, unbounded * record.spread)
-    return Stress(own[:, :: -(-own.shape[1] // _KEPT_ROWS)].copy(), wildness.clip(0, record.spread))
+    kept = own[:, :: -(-own.shape[1] // _KEPT_ROWS)].copy()
+    return Stress(kept, wildness.clip(0, record.spread), _creep(chain, record))
 
 
-def feared(stresses: Sequence[Stress]) -> Floats:
-    """(outputs,): the RMS error to fear of one form, from its chains' wildness and discord."""
-    responses, wildness = (np.array(part) for part in zip(*stresses, strict=True))
+def feared(stresses: Sequence[Stress], rmse: Floats) -> Floats:
+    """(outputs,): the RMS error to fear of one form beside its `rmse`, from its chains' wildness,
+    discord and creep."""
+    responses, wildness, creep = (np.array(part) for part in zip(*stresses, strict=True))
     discord = responses.var(axis=0, ddof=min(len(stresses) - 1, 1)).mean(axis=(0, 1))
-    return np.hypot(_COST_OF_WILDNESS * wildness.mean(axis=0), _COST_OF_DISCORD * np.sqrt(discord))
+    fear = np.hypot(_COST_OF_WILDNESS * wildness.mean(axis=0), _COST_OF_DISCORD * np.sqrt(discord))
+    most = _MOST_CREEP * np.hypot(rmse, fear)
+    return np.hypot(fear, np.minimum(_COST_OF_CREEP * creep.mean(axis=0), most))
 
 
 def escapes(simulator: Simulator, record: Record) -> bool:
@@ -70,3 +76,17 @@ def _responses(chain: Chain, record: Record) -> Floats:
     return loop.outputs(loop.run(starts, np.vstack(tests), bounds)[:-1]).reshape(
         len(tests), len(u), -1
     )
+
+
+def _creep(chain: Chain, record: Record) -> Floats:
+    """Under the same inputs again, a plant repeats itself, shifted by at most what it gained the
+    first time. A slow mode that only explains a trend goes on. (outputs,): the RMS excess."""
+    if not record.u_names:
+        return 0 * record.spread
+    u, loop = record.u[:_STRESS_ROWS], chain.loop
+    first, second = np.split(
+        loop.outputs(loop.run(chain.first_state[None], np.vstack([u, u]))[:-1]), 2
+    )
+    shift, gained = (second - first)[len(u) // 2 :], first[-1] - first[0]
+    excess = shift - shift.clip(np.minimum(gained, 0), np.maximum(gained, 0))
+    return np.sqrt(np.square(excess).mean(axis=0))

@@ -248,7 +248,9 @@ class GrowingFractal:
         """(axes,): the size of a unit's local slope along each axis."""
         rows, validity = self._field(node)
         local = self.coefficients[self.partition.tree.spans[node, 0]] @ self.data.terms[:, rows]
-        sums = moments(np.vstack([self.data.terms[0, rows], self.data.z[:, rows], local]), validity[None])[0]
+        sums = moments(
+            np.vstack([self.data.terms[0, rows], self.data.z[:, rows], local]), validity[None]
+        )[0]
         return np.abs(LeastSquares(1 + len(self.span), 0.0).solve(sums)[:, 1:]).sum(axis=0)
 
     def _divide(self, node: int, axis: int, parent: int) -> Iterator[int]:
