@@ -64,7 +64,7 @@ class Ledger:
 
     def news(self, event: Told) -> Told | None:
         """Without the results that it has already, as a script that is run again tells them."""
-        self.after(event)
+        self.after(event)  # refuses results that do not fit the earlier ones
         known = {row.tobytes() for row in np.hstack([self.X, self.Y])}
         rows = np.hstack([event.X, np.array(event.y, dtype=float)])
         is_new = self._matches(np.array(event.X))[0] | [row.tobytes() not in known for row in rows]

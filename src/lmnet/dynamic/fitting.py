@@ -163,7 +163,7 @@ def _final(chain: Chain, record: Record, reference: Chain, progress: Progress) -
 
 
 def _risk(chain: Chain, reference: Chain) -> float:
-    """The logarithm of the error on all of its rows, with its wildness."""
+    """The logarithm of the error on all of its rows, with what is to be feared of it."""
     squares = np.square(chain.errors).mean(axis=0)
     squares += feared([stressed(chain, reference)], np.sqrt(squares)) ** 2
     return float(np.log(squares / reference.setting.record.spread**2 + 1e-12).mean() / 2)

@@ -34,7 +34,8 @@ def stressed(chain: Chain, linear: Chain) -> Stress:
     """A chain may stray from the linear one a few times as far as it did in training. The rest is
     its wildness."""
     record = chain.setting.record
-    own, usual = (_responses(one, record) for one in (chain, linear))
+    own = _responses(chain, record)
+    usual = own if linear is chain else _responses(linear, record)
     strays = np.sqrt(np.square(own - usual).mean(axis=1))
     allowed = _STRAYING * np.maximum(
         strays[0], np.sqrt(np.square(linear.errors[linear.counted]).mean(axis=0))

@@ -1,6 +1,6 @@
 """The misfit on more rows than are held at once: each evaluation is a pass over them all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -36,5 +36,6 @@ class Passes:
         weights = data.weights / self.start.noise[:, None]
         misfit = StaticMisfit(self.start.layout, data, weights, self.locality)
         if self.limits is not None:
-            weights *= trust_within(self.limits, np.abs(misfit.residual(first)))  # the misfit's own
+            trust = trust_within(self.limits, np.abs(misfit.residual(first)))
+            misfit = replace(misfit, weights=weights * trust)
         return misfit.sums(now)

@@ -20,7 +20,7 @@ _SLACK = 10.0  # a probe's standard deviation, in multiples of the last network'
 # The worst probes are often those where the forerunners were wrong. So they get this much more
 # slack, in standard deviations of the target, and stop only swings of that size.
 _SWING = 1.5
-_COPIED_ROWS = 100_000
+_COPIED_ROWS = 100_000  # with fewer, a copy costs less than a second misfit
 _MEMORY = 0.6  # the share of a probe's target that it keeps from round to round
 
 
@@ -67,13 +67,17 @@ class Probes:
         both = Data(
             table, np.append(data.weights, self.active.weights), data.n_terms, data.n_outputs
         )
-        return both, np.hstack([weights, np.repeat(self.weights, self.count // 2, axis=1)])
+        return both, np.hstack([weights, self._active_weights()])
 
     def beside(self, data: Data, weights: Floats) -> list[tuple[Data, Floats]]:
         """The same in parts, so that many rows are not copied."""
         if len(data) < _COPIED_ROWS or self.weights is None:
             return [self.joined(data, weights)]
-        return [(data, weights), self.joined(data.take(np.arange(0)), weights[:, :0])]
+        return [(data, weights), (self.active, self._active_weights())]
+
+    def _active_weights(self) -> Floats:
+        assert self.weights is not None
+        return np.repeat(self.weights, self.count // 2, axis=1)
 
     def _select(self) -> None:
         """Half are always the same, and half are the worst of the rest."""
