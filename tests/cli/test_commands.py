@@ -15,8 +15,8 @@ from numpy.testing import assert_allclose
 import lmnet
 from kinds import surface
 from lmnet.cli.fit import Method
-from lmnet.fitting.progress import Progress
 from lmnet.regressors.catalogue import REGRESSORS
+from lmnet.runtime.progress import Progress
 
 X, y = surface(200)
 FIT = "fit bench.csv --target torque --method hilomot"

@@ -5,15 +5,15 @@ import pytest
 from numpy.testing import assert_allclose
 
 import lmnet
-from lmnet.dynamic import starts
-from lmnet.dynamic.chain import Setting
+from lmnet.dynamic.data.runs import Runs
 from lmnet.dynamic.forms import Form
-from lmnet.dynamic.record import Record
-from lmnet.fitting.growth import BestShare
+from lmnet.dynamic.objective.loop_fit import Setting
+from lmnet.dynamic.starts import first_fits as starts
+from lmnet.growth.loop import BestShare
 from plants import noisy, steps, two_by_two
 
 U = steps(700, width=2)
-RECORD = Record(U, noisy(two_by_two(U)), np.array([0, 100, 700]), ("a", "b"), ("p", "q"))
+RECORD = Runs(U, noisy(two_by_two(U)), np.array([0, 100, 700]), ("a", "b"), ("p", "q"))
 FORMS = {
     "narx": Form(0, ((1, 3), (2,)), ((0, 2), (1,)), (((1,), ()), ((1,), ()))),
     "state space": Form.state_space(3, [False, False], [0, 2]),

@@ -7,7 +7,7 @@ from scipy.linalg import block_diag, toeplitz
 from scipy.signal import lfilter
 
 import lmnet
-from lmnet.dynamic.noise import Noise, _schedule
+from lmnet.dynamic.objective.noise import Noise, _schedule
 from plants import linear, noisy, nrmse, steps
 
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from lmnet.fitting.data import Rows
-from lmnet.fitting.least_squares import LeastSquares, moments
+from lmnet.estimation.data import Rows
+from lmnet.estimation.linear.least_squares import LeastSquares, moments
 
 
 @given(size=st.integers(1, 9), n_rows=st.integers(0, 1500))
@@ -23,7 +23,7 @@ def test_freedom_is_the_trace_of_the_smoother():
         validity[:, None] * terms.T @ np.linalg.solve(terms * validity @ terms.T, terms * validity)
     )
     own, squared = moments(terms, np.array([validity, validity**2]))
-    assert LeastSquares(3, 0.0).freedom(own, squared) == pytest.approx(hat.trace())
+    assert LeastSquares(3, 0.0).n_effective(own, squared) == pytest.approx(hat.trace())
 
 
 @given(n_rows=st.integers(1, 200), levels=st.integers(1, 6))

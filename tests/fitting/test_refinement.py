@@ -6,11 +6,11 @@ import scipy.linalg
 from numpy.testing import assert_allclose
 from scipy.optimize import rosen
 
-from lmnet.fitting.data import Data
-from lmnet.fitting.refinement.contrasts import Contrasts
-from lmnet.fitting.refinement.curvature import Curvature
-from lmnet.fitting.refinement.refiner import Refiner
-from lmnet.fitting.refinement.static import StaticMisfit, residual_of
+from lmnet.estimation.contrasts import Contrasts
+from lmnet.estimation.curvature import Curvature
+from lmnet.estimation.data import Data
+from lmnet.estimation.refiner import Refiner
+from lmnet.estimation.static_objective import StaticMisfit, residual_of
 
 rng = np.random.default_rng(0)
 DATA = Data(np.vstack([np.ones(60), rng.normal(size=(7, 60))]), np.ones(60), 3, 2)

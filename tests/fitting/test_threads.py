@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from lmnet.fitting.data import Rows, extent
-from lmnet.fitting.threads import each, in_order, threads
+from lmnet.estimation.data import Rows, extent
+from lmnet.runtime.threads import each, in_order, threads
 
 
 @pytest.mark.parametrize("mapper", [each, in_order])

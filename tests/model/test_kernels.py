@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
-from lmnet.model.gates import GateTree
-from lmnet.model.gaussians import Gaussians
-from lmnet.model.tree import Tree
+from lmnet.model.partitions.gates import GateTree
+from lmnet.model.partitions.gaussians import Gaussians
+from lmnet.model.partitions.tree import Tree
 
 
 def random_tree(n_splits, rng):

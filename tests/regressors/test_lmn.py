@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression
 import lmnet
 from kinds import differences, rmse, surface, truth
 from lmnet import LMNRegressor
-from lmnet.fitting.progress import INTERRUPTION
+from lmnet.runtime.progress import INTERRUPTION
 from rule_reader import predict_from_rules
 
 X_TEST, Y_TEST = make_friedman1(2000, 25, random_state=9)

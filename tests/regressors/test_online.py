@@ -4,9 +4,9 @@ from numpy.testing import assert_allclose
 
 import lmnet
 from kinds import CLASSES, rmse, surface
-from lmnet.fitting.data import Problem, Rows
-from lmnet.fitting.estimation import Estimator
-from lmnet.fitting.least_squares import LeastSquares
+from lmnet.estimation.data import Problem, Rows
+from lmnet.estimation.linear.least_squares import LeastSquares
+from lmnet.estimation.linear.local_models import Estimator
 
 LOCAL = [
     lmnet.HilomotRegressor(6),

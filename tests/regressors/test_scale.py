@@ -18,13 +18,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import lmnet
 from kinds import KINDS, rmse, surface, truth, two_outputs
+from lmnet.arguments import partitioned
 from lmnet.cli.app import main
-from lmnet.fitting.data import Data
-from lmnet.fitting.refinement import committee
-from lmnet.fitting.refinement.contrasts import Contrasts
-from lmnet.fitting.refinement.devices import HOST, Device
-from lmnet.fitting.refinement.static import Placed, StaticMisfit
-from lmnet.regressors import lmn, partitioned
+from lmnet.estimation.contrasts import Contrasts
+from lmnet.estimation.data import Data
+from lmnet.estimation.devices import HOST, Device
+from lmnet.estimation.static_objective import Placed, StaticMisfit
+from lmnet.growth.refined import committee
+from lmnet.regressors import lmn
 from plants import hammerstein, noisy, steps
 
 X, y = surface(36_000, noise=2)
@@ -208,7 +209,7 @@ FIRST_USE = """
 import numba.core.caching, numpy
 def refuse(self): raise PermissionError
 if {read_only}: numba.core.caching._CacheLocator.ensure_cache_path = refuse
-from lmnet.model.scaling import Scaling
+from lmnet.model.features.scaling import Scaling
 print(Scaling([1.0], [2.0]).apply(numpy.array([[5.0]])))
 """
 

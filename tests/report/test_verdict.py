@@ -2,7 +2,7 @@ import numpy as np
 
 import lmnet
 from kinds import rmse, surface
-from lmnet.regressors.measurements import paired
+from lmnet.arguments.measurements import paired
 from lmnet.report.verdict import dynamic_verdict, static_verdict
 from plants import linear, noisy, steps
 

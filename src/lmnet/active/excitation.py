@@ -13,15 +13,15 @@ from scipy.spatial.distance import cdist
 
 from lmnet.active.plans import generator, holds, slew_limits
 from lmnet.active.space import Space
+from lmnet.arguments.options import check_options, whole
+from lmnet.dynamic.data.reading import stretches
+from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.models import DynamicModel
-from lmnet.dynamic.record import LEAD
-from lmnet.dynamic.runs import stretches
 from lmnet.dynamic.states import initial_state
 from lmnet.model.arrays import Floats, chunks, require
+from lmnet.model.features.scaling import Scaling
 from lmnet.model.limits import MAX_PLANNED
-from lmnet.model.scaling import Scaling
 from lmnet.model.system import Channels, Simulator
-from lmnet.regressors.options import check_options, whole
 
 _TARGETS = 500  # reachable operating points
 _NEIGHBOURS = 5  # a pass counts for about this many of them

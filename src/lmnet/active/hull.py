@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
-from lmnet.fitting.cover import find_domain
 from lmnet.model.arrays import Floats, require
-from lmnet.model.scaling import Scaling
+from lmnet.model.features.scaling import Scaling
+from lmnet.trust.domain import find_domain
 
 _ROWS = 2000  # a sample's hull lies inside the whole one
 _SLACK = 1e-6  # standard deviations

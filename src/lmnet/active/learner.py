@@ -18,11 +18,11 @@ from lmnet.active.planner import Fitted, Planner, least_rows
 from lmnet.active.results import check_pairing, told
 from lmnet.active.runner import Run
 from lmnet.active.space import Space
+from lmnet.arguments.options import OPTIONS, check_options, seed_of, whole
 from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_BATCH, MAX_BUDGET
 from lmnet.regressors.base import REGRESSOR, NetworkRegressor
 from lmnet.regressors.lmn import LMNRegressor
-from lmnet.regressors.options import OPTIONS, check_options, seed_of, whole
 
 _OPTIONS = OPTIONS | {
     "regressor": REGRESSOR,

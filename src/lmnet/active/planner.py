@@ -9,11 +9,11 @@ from sklearn.base import clone
 
 from lmnet.active import choice, rules
 from lmnet.active.ledger import Ledger
-from lmnet.fitting.threads import serial_blas
 from lmnet.model.arrays import Floats
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.regressors.fractal import FractalRegressor
 from lmnet.regressors.lmn import LMNRegressor
+from lmnet.runtime.threads import serial_blas
 
 # A small network finds as good points as a large one, in a fraction of the time.
 _GUIDE_MODELS = 16, 60

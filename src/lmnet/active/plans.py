@@ -8,9 +8,9 @@ import numpy as np
 
 from lmnet.active import choice
 from lmnet.active.space import Space
+from lmnet.arguments.options import OPTIONS, check_options, seed_of, whole
 from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_DESIGN, MAX_SIGNAL
-from lmnet.regressors.options import OPTIONS, check_options, seed_of, whole
 
 _CREST_STEPS = 60
 _CREST_CLIP = 0.85  # of the peak

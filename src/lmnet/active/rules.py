@@ -8,11 +8,11 @@ from typing import Protocol
 import numpy as np
 import scipy.linalg
 
-from lmnet.fitting.fractal import LACKS_DATA, OPEN
+from lmnet.growth.fractal import LACKS_DATA, OPEN
 from lmnet.model.arrays import Floats, chunks
 from lmnet.model.blending import dense
-from lmnet.model.gates import GateTree
 from lmnet.model.network import BareNetwork, Network
+from lmnet.model.partitions.gates import GateTree
 
 _PRIOR = 0.01  # the precision of a parameter. It only settles what no point does.
 _CONTENT = 0.1  # the need of a fractal unit that asks for nothing, so that it is checked too

@@ -14,11 +14,11 @@ from sklearn.base import clone
 from lmnet.active.journal import Confirmed, Told
 from lmnet.active.planner import Fitted, least_rows
 from lmnet.active.results import told
-from lmnet.fitting.progress import Progress
+from lmnet.arguments.options import tolerances
 from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_BATCH
 from lmnet.regressors.fractal import FractalRegressor
-from lmnet.regressors.options import tolerances
+from lmnet.runtime.progress import Progress
 
 if TYPE_CHECKING:
     from lmnet.active.learner import ActiveLearner

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
+from lmnet.arguments import tables
 from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.limits import MAX_INPUTS, MAX_MAGNITUDE
-from lmnet.regressors import tables
 
 _MOST_DRAWS = 2**18  # in search of feasible points
 

@@ -123,7 +123,7 @@ def _fit_and_save(
 ) -> bool:
     """The model on all rows comes first, so that whatever happens later, it is safe.
     Says whether the work went uninterrupted."""
-    from lmnet.regressors.assessment import MIN_POINTS
+    from lmnet.trust.assessment import MIN_POINTS
 
     limit = model.time_limit
     with interruptible() as interrupted:
@@ -166,7 +166,7 @@ def _training_rows(
 
     import numpy as np
 
-    from lmnet.regressors.partitioned import draw_sample
+    from lmnet.arguments.partitioned import draw_sample
 
     note("Incomplete rows are left out. The error is measured on a sample.")
     complete = cluster.numbers(whole, outputs + inputs, reading).dropna()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 @contextmanager
 def interruptible() -> Iterator[threading.Event]:
     """Inside, the first Ctrl-C makes a fit end with its best model so far. A second one aborts."""
-    from lmnet.fitting.progress import INTERRUPTION
+    from lmnet.runtime.progress import INTERRUPTION
 
     interrupted = threading.Event()
 

@@ -26,8 +26,8 @@ def predict(
 
     For a folder of Parquet files, --out is a new folder of them.
     """
+    from lmnet.arguments.tables import check_units
     from lmnet.regressors.base import NetworkRegressor
-    from lmnet.regressors.tables import check_units
 
     if data.is_dir() and (out is None or out.exists()):
         raise ValueError(

@@ -23,7 +23,7 @@ def time_stamps(
     frame: "pd.DataFrame", name: str | None, taken: list[str], path: Path
 ) -> "pd.Series[Any] | None":
     """Checked to be even. `taken` are the names of inputs and outputs."""
-    from lmnet.dynamic.runs import sample_time
+    from lmnet.dynamic.data.reading import sample_time
     from lmnet.io.tables import find_column
 
     signals = {find_column(frame, own, path.name) for own in taken}
@@ -43,7 +43,7 @@ def time_stamps(
 def check_sample_time(
     model: Any, frame: "pd.DataFrame", name: str | None, taken: list[str], path: Path
 ) -> None:
-    from lmnet.dynamic.runs import sample_time
+    from lmnet.dynamic.data.reading import sample_time
 
     stamps = time_stamps(frame, name, taken, path)
     if (

@@ -121,7 +121,7 @@ def _bounds(given: list[str], usual: Bounds) -> Bounds:
 
 
 def _has_wild_input(X: "pd.DataFrame") -> Any:
-    from lmnet.fitting.outliers import fences
+    from lmnet.estimation.robust import fences
 
     low, high = fences(X.to_numpy())
     return (X.lt(low) | X.gt(high)).any(axis=1)

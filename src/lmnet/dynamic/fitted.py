@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
+from lmnet.arguments.options import check_options
 from lmnet.dynamic import analysis, running
 from lmnet.dynamic.analysis import Linearization
-from lmnet.dynamic.fitting import FitRecord
-from lmnet.dynamic.record import LEAD
+from lmnet.dynamic.data.reading import each_run, is_several, paired, read_run, stretches
+from lmnet.dynamic.data.runs import LEAD
+from lmnet.dynamic.identification.final import SearchRecord
 from lmnet.dynamic.running import Runner, free_runs, mean_output, one_row
-from lmnet.dynamic.runs import each_run, is_several, paired, read_run, stretches
 from lmnet.dynamic.summary import summarise
-from lmnet.fitting.threads import spread
+from lmnet.explain.rules import Rules, rule_table
+from lmnet.explain.summary import Text, notebook_view
 from lmnet.model.arrays import Floats, require
 from lmnet.model.system import Simulator, System
-from lmnet.regressors.options import check_options
-from lmnet.regressors.rules import Rules, rule_table
-from lmnet.regressors.summary import Text, notebook_view
+from lmnet.runtime.threads import run_jobs
 
 
 class RangeWarning(UserWarning):
@@ -47,7 +47,7 @@ class FittedSystem:
 
     n_jobs: int | None
     system_: System
-    record_: FitRecord
+    record_: SearchRecord
 
     def simulate(self, u: Any = None, y0: Any = None, *, steps: int | None = None) -> Any:
         """A free run with as many rows as u, or of `steps` for a model without inputs.
@@ -181,7 +181,7 @@ class FittedSystem:
     def __sklearn_is_fitted__(self) -> bool:
         return "system_" in self.__dict__
 
-    def _adopt(self, system: System, account: FitRecord) -> Self:
+    def _adopt(self, system: System, account: SearchRecord) -> Self:
         self.system_, self.record_, self.dt_ = system, account, system.dt
         self.n_models_ = sum(member.loop.network.n_models for member in system.members)
         self.history_ = pd.DataFrame(
@@ -231,7 +231,7 @@ class FittedSystem:
                 each_run(u, count, "u"), each_run(y0, count, "y0"), strict=True
             )
         ]
-        for outputs, warning in spread(partial(_simulated, system.members), runs, self.n_jobs):
+        for outputs, warning in run_jobs(partial(_simulated, system.members), runs, self.n_jobs):
             if warning:
                 warnings.warn(warning, stacklevel=3)
             results.append(finish(outputs))

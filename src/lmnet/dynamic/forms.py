@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lmnet.dynamic.record import Record
+from lmnet.dynamic.data.runs import Runs
 from lmnet.model.arrays import Floats, Ints
 from lmnet.model.loop import Wiring
 
@@ -101,33 +101,33 @@ class Form:
     def consequent(self) -> Ints:
         return self._columns(self.y_lags, self.u_lags)
 
-    def names(self, record: Record) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    def names(self, runs: Runs) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Of the network's inputs and outputs."""
         prefix = "x"
-        while any(name.startswith(prefix) for name in record.u_names + record.y_names):
+        while any(name.startswith(prefix) for name in runs.u_names + runs.y_names):
             prefix = "_" + prefix
         own = [f"{prefix}{i + 1}" for i in range(self.n_states)]
-        names = {"x": own, "y": record.y_names, "u": record.u_names}
+        names = {"x": own, "y": runs.y_names, "u": runs.u_names}
         inputs = tuple(
             _label(names[kind][index], lag) for kind, index, lag in self._seen(*self.all_lags)
         )
         return inputs, (
             *(f"{name}(k+1)" for name in own),
-            *(_label(name, 0) for name in record.y_names),
+            *(_label(name, 0) for name in runs.y_names),
         )
 
-    def regressors(self, record: Record) -> Floats:
+    def regressors(self, runs: Runs) -> Floats:
         """(rows, lags): the measured values of the network's inputs, apart from its own states."""
         y_lags, u_lags = self.all_lags
-        return _gathered(record, _pairs(y_lags), _pairs(u_lags))
+        return _gathered(runs, _pairs(y_lags), _pairs(u_lags))
 
-    def measured_states(self, record: Record) -> Floats:
+    def measured_states(self, runs: Runs) -> Floats:
         """(rows, states): the past outputs and inputs. The network's own states are zero."""
         y_lags, u_lags = self.all_lags
         return np.hstack(
             [
-                np.zeros((len(record), self.n_states)),
-                _gathered(record, _history(y_lags), _history(u_lags)),
+                np.zeros((len(runs), self.n_states)),
+                _gathered(runs, _history(y_lags), _history(u_lags)),
             ]
         )
 
@@ -165,9 +165,7 @@ class Form:
         )
 
 
-def _gathered(
-    record: Record, y_pairs: list[tuple[int, int]], u_pairs: list[tuple[int, int]]
-) -> Floats:
-    columns = [record.lagged(record.y[:, o], lag) for o, lag in y_pairs]
-    columns += [record.lagged(record.u[:, i], lag) for i, lag in u_pairs]
-    return np.array(columns).reshape(-1, len(record)).T
+def _gathered(runs: Runs, y_pairs: list[tuple[int, int]], u_pairs: list[tuple[int, int]]) -> Floats:
+    columns = [runs.lagged(runs.y[:, o], lag) for o, lag in y_pairs]
+    columns += [runs.lagged(runs.u[:, i], lag) for i, lag in u_pairs]
+    return np.array(columns).reshape(-1, len(runs)).T

@@ -10,24 +10,24 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from lmnet.dynamic import starts
-from lmnet.dynamic.chain import Setting
+from lmnet.arguments.options import OPTIONS, Allowed, check_options, seed_of, whole
+from lmnet.dynamic.data.reading import Experiment, read_runs
+from lmnet.dynamic.data.runs import Runs
 from lmnet.dynamic.fitted import FittedSystem
-from lmnet.dynamic.fitting import Plan
 from lmnet.dynamic.forms import Form, Lags
-from lmnet.dynamic.linear import dead_times
-from lmnet.dynamic.noise import correlation_times
-from lmnet.dynamic.race import Candidate
-from lmnet.dynamic.record import Record
-from lmnet.dynamic.runs import Runs, read_runs
-from lmnet.fitting.progress import Progress
-from lmnet.fitting.size import Sizes
-from lmnet.fitting.threads import serial_blas, thread_count
+from lmnet.dynamic.identification.final import Plan
+from lmnet.dynamic.identification.search import Candidate
+from lmnet.dynamic.objective.loop_fit import Setting
+from lmnet.dynamic.objective.noise import correlation_times
+from lmnet.dynamic.starts import first_fits as starts
+from lmnet.dynamic.starts.linear import dead_times
 from lmnet.model.arrays import require
 from lmnet.model.limits import MAX_DYNAMIC_MODELS, MAX_LAGS, MAX_ORDER, MAX_STATES
 from lmnet.regressors.base import REGRESSOR, NetworkRegressor
 from lmnet.regressors.lmn import LMNRegressor
-from lmnet.regressors.options import OPTIONS, Allowed, check_options, seed_of, whole
+from lmnet.runtime.progress import Progress
+from lmnet.runtime.threads import serial_blas, thread_count
+from lmnet.selection.sizes import Sizes
 
 _ORDERS = (2, 1, 3, 4, 5, 6, 8)  # of a state space; with several outputs, also 10
 _NARX_ORDERS = (1, 2, 3, 5)
@@ -64,7 +64,7 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
     """Fitted to the simulation error. A subclass says which forms may compete."""
 
     @abstractmethod
-    def _candidates(self, record: Record) -> list[Candidate]: ...
+    def _candidates(self, runs: Runs) -> list[Candidate]: ...
 
     def fit(self, u: Any, y: Any, *, dt: float | None = None, time: Any = None) -> Self:
         """Fit to measured runs.
@@ -81,11 +81,13 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
         """
         self._check_options()
         check_options({"dt": dt})
-        runs = read_runs(u, y, dt, time)
-        self._fit(runs, self._candidates(runs.record), self.n_members)
+        experiment = read_runs(u, y, dt, time)
+        self._fit(experiment, self._candidates(experiment.runs), self.n_members)
         return self
 
-    def _fit(self, runs: Runs, candidates: Sequence[Candidate], n_members: int | None) -> Setting:
+    def _fit(
+        self, experiment: Experiment, candidates: Sequence[Candidate], n_members: int | None
+    ) -> Setting:
         seed = seed_of(self.random_state)
         plan = Plan(
             Sizes(self.n_models, self.max_models),
@@ -95,17 +97,17 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
             thread_count(self.n_jobs),
         )
         with serial_blas(), Progress("Identifying", self.verbose, self.time_limit) as progress:
-            system, account, winner = plan.carry_out(runs, candidates, progress)
+            system, account, winner = plan.carry_out(experiment, candidates, progress)
         self._adopt(system, account)
         return winner
 
     def _check_options(self) -> None:
         check_options(self.get_params(deep=False), _OPTIONS)
 
-    def _dead_times(self, record: Record) -> list[int]:
+    def _dead_times(self, runs: Runs) -> list[int]:
         given = _for_each(
             self.dead_time,
-            record.u_names,
+            runs.u_names,
             "dead_time",
             is_shared=np.isscalar(self.dead_time),
             absent=0,
@@ -150,8 +152,8 @@ class NARXModel(DynamicModel):
     premise_u_lags: Any = None
     regressor: NetworkRegressor | None = None
 
-    def _candidates(self, record: Record) -> list[Candidate]:
-        form = self._form(record)
+    def _candidates(self, runs: Runs) -> list[Candidate]:
+        form = self._form(runs)
         if self.regressor is None and self.horizon != 1:
             return [Candidate(form), *_from_one_step(form, Sizes(self.n_models, self.max_models))]
         regressor = clone(self.regressor or LMNRegressor(random_state=self.random_state))
@@ -166,14 +168,14 @@ class NARXModel(DynamicModel):
         start = partial(starts.from_regressor, regressor=regressor, refines=self.horizon != 1)
         return [Candidate(form, grows=False, competes=False), Candidate(form, start, grows=False)]
 
-    def _form(self, record: Record) -> Form:
+    def _form(self, runs: Runs) -> Form:
         def lags(y_given: Any, u_given: Any, prefix: str) -> tuple[Lags, Lags]:
-            u_lags = _lags(u_given, record.u_names, f"{prefix}u_lags", 0)
+            u_lags = _lags(u_given, runs.u_names, f"{prefix}u_lags", 0)
             delayed = tuple(
                 tuple(lag + dead for lag in own)
-                for own, dead in zip(u_lags, self._dead_times(record), strict=True)
+                for own, dead in zip(u_lags, self._dead_times(runs), strict=True)
             )
-            y_lags = _lags(y_given, record.y_names, f"{prefix}y_lags", 1)
+            y_lags = _lags(y_given, runs.y_names, f"{prefix}y_lags", 1)
             count = sum(map(len, y_lags + delayed))
             require(
                 0 < count <= MAX_LAGS,
@@ -205,19 +207,19 @@ class StateSpaceModel(DynamicModel):
     _: KW_ONLY
     integrates: Any = False
 
-    def _candidates(self, record: Record) -> list[Candidate]:
+    def _candidates(self, runs: Runs) -> list[Candidate]:
         require(
             self.horizon != 1, "a state-space model has no one-step fit, so horizon cannot be 1"
         )
         flags = _for_each(
             self.integrates,
-            record.y_names,
+            runs.y_names,
             "integrates",
             np.isscalar(self.integrates),
             absent=False,
         )
-        orders = [int(self.n_states)] if self.n_states else _orders(record)
-        return [Candidate(Form.state_space(n, flags, self._dead_times(record))) for n in orders]
+        orders = [int(self.n_states)] if self.n_states else _orders(runs)
+        return [Candidate(Form.state_space(n, flags, self._dead_times(runs))) for n in orders]
 
 
 def identify(
@@ -247,14 +249,14 @@ def identify(
     searcher = StateSpaceModel(**options, verbose=verbose)
     searcher._check_options()
     check_options({"dt": dt})
-    runs = read_runs(u, y, dt, time)
-    record, n_outputs, candidates = runs.record, len(runs.outputs), []
+    experiment = read_runs(u, y, dt, time)
+    runs, n_outputs, candidates = experiment.runs, len(experiment.outputs), []
     with serial_blas():
-        found = dead_times(record)
+        found = dead_times(runs)
     # The slow start of a high-order response looks like dead time, so none is tried as well.
     for delays in [found, [0] * len(found)][: 1 + (0 < max(found, default=0) <= max(_ORDERS))]:
         candidates += [
-            Candidate(Form.state_space(n, [False] * n_outputs, delays)) for n in _orders(record)
+            Candidate(Form.state_space(n, [False] * n_outputs, delays)) for n in _orders(runs)
         ]
         candidates += [
             Candidate(Form.narx(n, n_outputs, delays))
@@ -271,8 +273,7 @@ def identify(
         if n * n_outputs <= 24
     ]
     if (
-        is_slow := correlation_times(record.y - record.y.mean(axis=0))
-        > _SLOW * min(len(record), 8192)
+        is_slow := correlation_times(runs.y - runs.y.mean(axis=0)) > _SLOW * min(len(runs), 8192)
     ).any():
         candidates += [
             Candidate(Form.state_space(n, is_slow.tolist(), found))
@@ -281,7 +282,7 @@ def identify(
     candidates += _from_one_step(
         Form.narx(3 if n_outputs == 1 else 2, n_outputs, found), Sizes(None, max_models)
     )
-    winner = searcher._fit(runs, candidates, None)
+    winner = searcher._fit(experiment, candidates, None)
 
     form, system = winner.form, searcher.system_
     options |= {
@@ -302,8 +303,8 @@ def identify(
     )
 
 
-def _orders(record: Record) -> tuple[int, ...]:
-    return _ORDERS + (10,) * (len(record.y_names) > 2)
+def _orders(runs: Runs) -> tuple[int, ...]:
+    return _ORDERS + (10,) * (len(runs.y_names) > 2)
 
 
 def _from_one_step(form: Form, sizes: Sizes) -> list[Candidate]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lmnet.dynamic.runs import stretches
+from lmnet.dynamic.data.reading import stretches
 from lmnet.dynamic.states import initial_state, steady_state
 from lmnet.model.arrays import Floats, require
 from lmnet.model.system import Channels, Simulator

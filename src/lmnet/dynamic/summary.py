@@ -1,11 +1,11 @@
 """A dynamic model in a few lines of plain words."""
 
-from lmnet.dynamic.fitting import FitRecord
+from lmnet.dynamic.identification.final import SearchRecord
+from lmnet.explain.summary import Text, counted, labels
 from lmnet.model.system import System
-from lmnet.regressors.summary import Text, counted, labels
 
 
-def summarise(system: System, account: FitRecord) -> Text:
+def summarise(system: System, account: SearchRecord) -> Text:
     n_models = sum(member.loop.network.n_models for member in system.members)
     committee = f" in {len(system.members)} members" if len(system.members) > 1 else ""
     size = "linear" if n_models == 1 else counted(n_models, "local model") + committee

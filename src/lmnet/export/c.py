@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 import lmnet
+from lmnet.explain.summary import labels
 from lmnet.export.loops import Listing, template, work_vectors
 from lmnet.export.subject import Subject, distinct, identifier
 from lmnet.io.atomic import write_atomically
 from lmnet.model.arrays import Floats
-from lmnet.regressors.summary import labels
 
 _TEST_VECTORS = 8
 

@@ -8,15 +8,15 @@ import numpy as np
 from lmnet.export import operations as op
 from lmnet.export.graph import Graph
 from lmnet.model.arrays import Floats, Ints
-from lmnet.model.bases import Polynomial
 from lmnet.model.domain import Domain
-from lmnet.model.features import Features
-from lmnet.model.gates import GateTree
-from lmnet.model.gaussians import Gaussians
+from lmnet.model.features.bases import Polynomial
+from lmnet.model.features.features import Features
 from lmnet.model.kernels import FARTHEST
-from lmnet.model.lattice import Lattice
 from lmnet.model.member import Member, Partition
 from lmnet.model.network import BareNetwork, Network
+from lmnet.model.partitions.gates import GateTree
+from lmnet.model.partitions.gaussians import Gaussians
+from lmnet.model.partitions.lattice import Lattice
 from lmnet.model.system import System
 
 _FARTHEST_TERM = 1e12  # in float32, so that sums of them stay finite

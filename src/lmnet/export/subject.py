@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from lmnet.arguments.options import check_options, one_of
 from lmnet.dynamic.models import DynamicModel
 from lmnet.dynamic.running import usual_states
 from lmnet.export import lowering
 from lmnet.export.graph import Graph
 from lmnet.model.arrays import Floats, require
-from lmnet.model.features import Signals
+from lmnet.model.features.features import Signals
 from lmnet.model.system import Channels
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.options import check_options, one_of
 
 TOLERANCES = {"float32": 1e-4, "float64": 1e-9}  # of an output's range plus its size
 _CHECKED_ROWS = 200

@@ -11,13 +11,13 @@ import pandas as pd
 from scipy.interpolate import RegularGridInterpolator
 from scipy.stats import qmc
 
+from lmnet.arguments.tables import select
 from lmnet.dynamic.running import mean_output, resting_states
 from lmnet.export.subject import Subject, distinct
 from lmnet.io.atomic import write_atomically
 from lmnet.io.csv_file import to_csv
 from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.limits import MAX_STEADY_TABLE, MAX_TABLE
-from lmnet.regressors.tables import select
 
 _USUAL_POINTS = {1: 33, 2: 17, 3: 9}  # along each axis; with more axes, 5
 _MOST_AXES = 8

@@ -9,18 +9,18 @@ import msgspec
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from lmnet.dynamic.fitting import FitRecord
+from lmnet.dynamic.identification.final import SearchRecord
 from lmnet.dynamic.models import DynamicModel
 from lmnet.io.atomic import write_atomically
 from lmnet.io.bounded import check_nesting, read_at_most
 from lmnet.io.options import DYNAMIC, construct, describe
 from lmnet.model.arrays import Floats, require
-from lmnet.model.bases import BasisFunction, UserBasis
+from lmnet.model.features.bases import BasisFunction, UserBasis
 from lmnet.model.limits import MAX_FILE_BYTES
 from lmnet.model.network import Network
 from lmnet.model.system import System
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.record import Record
+from lmnet.trust.record import FitRecord
 
 VERSION = 1
 
@@ -38,13 +38,13 @@ class _Header(_Stamp):
 
 class _StaticFile(_Header, forbid_unknown_fields=True):
     options: dict[str, Any]
-    record: Record
+    record: FitRecord
     network: Network
 
 
 class _DynamicFile(_Header, forbid_unknown_fields=True):
     options: dict[str, Any]
-    record: FitRecord
+    record: SearchRecord
     system: System
 
 

@@ -12,9 +12,9 @@ from lmnet.model.blending import (
     sum_by_row,
     with_values,
 )
-from lmnet.model.gates import GateTree
-from lmnet.model.gaussians import Gaussians
-from lmnet.model.lattice import Lattice
+from lmnet.model.partitions.gates import GateTree
+from lmnet.model.partitions.gaussians import Gaussians
+from lmnet.model.partitions.lattice import Lattice
 
 Partition = GateTree | Gaussians | Lattice
 

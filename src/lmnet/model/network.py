@@ -10,7 +10,7 @@ from lmnet.model.arrays import Flags, Floats, Frozen, chunks, require
 from lmnet.model.band import Band
 from lmnet.model.blending import Validity, dense
 from lmnet.model.domain import Domain
-from lmnet.model.features import Features, Signals
+from lmnet.model.features.features import Features, Signals
 from lmnet.model.member import Member
 
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lmnet.model.arrays import Floats, Ints
-from lmnet.model.bases import Polynomial
 from lmnet.model.compiler import kernel, reads, writes
-from lmnet.model.gates import GateTree
-from lmnet.model.gaussians import Gaussians
+from lmnet.model.features.bases import Polynomial
 from lmnet.model.kernels import FARTHEST
 from lmnet.model.network import BareNetwork
+from lmnet.model.partitions.gates import GateTree
+from lmnet.model.partitions.gaussians import Gaussians
 
 _SIGMOID, _RAMP, _GAUSSIAN = range(3)
 

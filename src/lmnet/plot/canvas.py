@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from lmnet.arguments.options import check_options, whole
+from lmnet.arguments.tables import select
+from lmnet.explain.summary import labels
 from lmnet.model.arrays import Ints, require
-from lmnet.model.features import Signals
+from lmnet.model.features.features import Signals
 from lmnet.model.member import Member
 from lmnet.model.network import Network
 from lmnet.model.system import Channels, System
-from lmnet.regressors.options import check_options, whole
-from lmnet.regressors.summary import labels
-from lmnet.regressors.tables import select
 
 MODEL, MEASURED, ALERT, FAINT = "#1763a6", "#30343a", "#d1571c", "#9aa1a9"
 MOST_PANELS = 12

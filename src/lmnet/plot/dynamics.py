@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 
+from lmnet.arguments.tables import select
 from lmnet.dynamic.analysis import settling_steps
-from lmnet.dynamic.record import LEAD
+from lmnet.dynamic.data.reading import stretches
+from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.running import free_runs, mean_output, usual_states
-from lmnet.dynamic.runs import stretches
 from lmnet.model.arrays import Floats, require
 from lmnet.plot import canvas
 from lmnet.plot.canvas import ALERT, FAINT, MEASURED, MODEL, label, position, system_of
-from lmnet.regressors.tables import select
 
 _MOST_STEPS = 20_000  # of a run that is drawn
 _LEVELS = 5

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from lmnet.arguments.measurements import paired
+from lmnet.arguments.tables import read_targets, select
 from lmnet.model.arrays import Floats, Ints, require
 from lmnet.plot import canvas
 from lmnet.plot.canvas import ALERT, FAINT, MODEL, label, network_of, position
-from lmnet.regressors.measurements import paired
-from lmnet.regressors.tables import read_targets, select
 
 _MOST_FORMS = 4  # that grew, and one that stayed linear
 

@@ -11,11 +11,11 @@ from matplotlib import colormaps
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
+from lmnet.arguments.tables import select
 from lmnet.model.arrays import Floats, require
 from lmnet.model.blending import dense
 from lmnet.plot import canvas
 from lmnet.plot.canvas import ALERT, FAINT, MODEL, label, network_of, position
-from lmnet.regressors.tables import select
 
 _STEPS, _GRID = 300, 160
 _VISIBLE = 0.01  # a validity that never reaches this is not drawn

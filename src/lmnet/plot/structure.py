@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.ticker import PercentFormatter
 
 from lmnet.model.arrays import require
-from lmnet.model.gates import GateTree
-from lmnet.model.tree import children
+from lmnet.model.partitions.gates import GateTree
+from lmnet.model.partitions.tree import children
 from lmnet.plot import canvas
 from lmnet.plot.canvas import FAINT, MODEL, label, network_of
 

@@ -11,37 +11,37 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone
 
-from lmnet.fitting.calibration import Fit, calibrate
-from lmnet.fitting.data import Problem, Rows
-from lmnet.fitting.least_squares import LeastSquares
-from lmnet.fitting.online import blank_correction, update
-from lmnet.fitting.progress import Progress
-from lmnet.fitting.redundancy import informative
-from lmnet.fitting.relevance import relevance
-from lmnet.fitting.size import History, Sizes
-from lmnet.fitting.threads import serial_blas, threads
+from lmnet.arguments import tables
+from lmnet.arguments.measurements import Measurements, paired
+from lmnet.arguments.options import OPTIONS, Allowed, CommonOptions, check_options, seed_of
+from lmnet.arguments.partitioned import draw_sample, is_collection
+from lmnet.arguments.tables import Table
+from lmnet.estimation.data import Problem, Rows
+from lmnet.estimation.linear.least_squares import LeastSquares
+from lmnet.estimation.linear.online import blank_correction, update
 from lmnet.model.arrays import require
-from lmnet.model.bases import Basis, Polynomial, UserBasis
-from lmnet.model.features import Features, Signals
+from lmnet.model.features.bases import Basis, Polynomial, UserBasis
+from lmnet.model.features.features import Features, Signals
 from lmnet.model.limits import MAX_MOMENT_CELLS
 from lmnet.model.member import Member
 from lmnet.model.network import BareNetwork
-from lmnet.regressors import tables
-from lmnet.regressors.assessment import assess
 from lmnet.regressors.fitted import FittedNetwork
-from lmnet.regressors.measurements import Measurements, paired
-from lmnet.regressors.options import OPTIONS, Allowed, CommonOptions, check_options, seed_of
-from lmnet.regressors.partitioned import draw_sample, is_collection
-from lmnet.regressors.record import (
+from lmnet.runtime.progress import Progress
+from lmnet.runtime.threads import serial_blas, threads
+from lmnet.selection.inputs import informative
+from lmnet.selection.sizes import History, Sizes
+from lmnet.trust.assessment import assess
+from lmnet.trust.band import Fit, calibrate
+from lmnet.trust.record import (
     Assessment,
-    Record,
+    FitRecord,
     has_gross_error,
     history_columns,
     listed,
     ranges_of,
     sketch_of,
 )
-from lmnet.regressors.tables import Table
+from lmnet.trust.relevance import relevance
 
 # If `partial_fit` starts on fewer rows than this, it fits afresh until it has seen that many.
 _FIRST_BATCH, _SETTLED_ROWS = 100, 256
@@ -205,7 +205,7 @@ class NetworkRegressor(
     def _finish(self, fit: Fit, given: Measurements, history: History) -> Self:
         """Calibrate a network and learn what it relies on. The same steps serve every regressor."""
         network, suspects = calibrate(fit)
-        record = Record(
+        record = FitRecord(
             given.x.is_named,
             given.y.is_flat,
             ranges_of(fit.problem.rows.X),
@@ -256,13 +256,13 @@ class NetworkRegressor(
         return Sizes(n_models and int(n_models), min(int(max_models), affordable))
 
     @staticmethod
-    def _fitted(problem: Problem, member: Member, freedom: float | None) -> Fit:
+    def _fitted(problem: Problem, member: Member, n_effective: float | None) -> Fit:
         """A network of one member. Jointly fitted models need a correction to learn online."""
-        correction = None if freedom is None else blank_correction(problem)
+        correction = None if n_effective is None else blank_correction(problem)
         return Fit(
             problem,
             BareNetwork(problem.features, problem.outputs, (member,), correction),
-            freedom=freedom,
+            n_effective=n_effective,
         )
 
     def _features(self, inputs: Signals, outputs: Signals, rows: Rows) -> Features:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 
-from lmnet.fitting.calibration import Fit
-from lmnet.fitting.clusters import Clustering, cluster
-from lmnet.fitting.data import Problem
-from lmnet.fitting.estimation import Estimation, Estimator
-from lmnet.fitting.progress import Progress
-from lmnet.fitting.size import History, Judge, Sizes, choose_size
+from lmnet.estimation.data import Problem
+from lmnet.estimation.linear.local_models import Estimation, Estimator
+from lmnet.growth.cluster import Clustering, cluster
 from lmnet.regressors.base import NetworkRegressor
+from lmnet.runtime.progress import Progress
+from lmnet.selection.sizes import History, Judge, Sizes, choose_size
+from lmnet.trust.band import Fit
 
 _CLUSTER_ROWS = 3000  # or 30 for each cluster
 _SCORE_ROWS = 50_000

@@ -10,18 +10,18 @@ from msgspec.structs import astuple
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
-from lmnet.fitting.threads import blocks, in_order, threads
+from lmnet.arguments import tables
+from lmnet.arguments.options import check_options
+from lmnet.arguments.partitioned import is_collection, lazily
+from lmnet.arguments.tables import Table
+from lmnet.explain.rules import rule_table
+from lmnet.explain.summary import Text, notebook_view, summarise
 from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.member import Partition
 from lmnet.model.network import Network
-from lmnet.regressors import tables
-from lmnet.regressors.options import check_options
-from lmnet.regressors.partitioned import is_collection, lazily
-from lmnet.regressors.reactivation import find_reactivation
-from lmnet.regressors.record import Record, Suspect
-from lmnet.regressors.rules import rule_table
-from lmnet.regressors.summary import Text, notebook_view, summarise
-from lmnet.regressors.tables import Table
+from lmnet.runtime.threads import blocks, in_order, threads
+from lmnet.trust.reactivation import find_reactivation
+from lmnet.trust.record import FitRecord, Suspect
 
 _THREAD_ROWS = 16_000
 
@@ -49,7 +49,7 @@ class FittedNetwork:
     _advice: ClassVar[str] = "use HilomotRegressor"  # for local models that can be read
     n_jobs: int | None
     network_: Network
-    record_: Record
+    record_: FitRecord
     _partitions: dict[int, Partition]
 
     @overload
@@ -127,7 +127,7 @@ class FittedNetwork:
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in self.__dict__
 
-    def _adopt(self, network: Network, record: Record) -> Self:
+    def _adopt(self, network: Network, record: FitRecord) -> Self:
         """Become the fitted model. Nothing before this changes the estimator."""
         require(
             np.shape(record.ranges) == (2, len(network.inputs)), "'ranges' should match the inputs"

@@ -10,10 +10,10 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from lmnet.fitting.calibration import Fit
-from lmnet.fitting.data import Data, Problem, Rows
-from lmnet.fitting.estimation import Estimation, Estimator, extremes, widened
-from lmnet.fitting.fractal import (
+from lmnet.arguments.options import tolerances
+from lmnet.estimation.data import Data, Problem, Rows
+from lmnet.estimation.linear.local_models import Estimation, Estimator, extremes, widened
+from lmnet.growth.fractal import (
     LACKS_DATA,
     OPEN,
     WITHIN,
@@ -23,14 +23,14 @@ from lmnet.fitting.fractal import (
     GrowingFractal,
     Selection,
 )
-from lmnet.fitting.growth import grow
-from lmnet.fitting.progress import Progress
-from lmnet.fitting.size import History, Judge, Sizes, choose_size
+from lmnet.growth.loop import grow
 from lmnet.model.arrays import Floats, require
 from lmnet.model.blending import mix
 from lmnet.model.member import Member
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.options import tolerances
+from lmnet.runtime.progress import Progress
+from lmnet.selection.sizes import History, Judge, Sizes, choose_size
+from lmnet.trust.band import Fit
 
 _USUAL_TOLERANCE = 0.02  # of each target's range
 _GROWTH_ROWS = 20_000
@@ -137,12 +137,12 @@ class FractalRegressor(NetworkRegressor):
             history.table += more.table[1:]
         else:
             net.step()
-        member, freedom = estimator(net.partition, problem)
+        member, n_effective = estimator(net.partition, problem)
         if self.estimation != "local" and (levelled := net.levelled(min_rows)) is not None:
             member = replace(member, coefficients=levelled)
         history.chosen, history.statuses = net.partition.n_models, net.statuses(min_rows)
         history.stopped = _reason(history, sizes)
-        return self._fitted(problem, _with_worst_errors(member, problem), freedom), history
+        return self._fitted(problem, _with_worst_errors(member, problem), n_effective), history
 
     def _tolerances(self, problem: Problem) -> Floats:
         Y, scale = problem.rows.Y, problem.outputs.scaling.scale

@@ -10,20 +10,20 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lmnet.fitting.calibration import Fit
-from lmnet.fitting.data import Data, Problem
-from lmnet.fitting.estimation import Estimation, Estimator
-from lmnet.fitting.growth import BestOfWorst, Growing, Step, grow
-from lmnet.fitting.least_squares import LeastSquares
-from lmnet.fitting.progress import Progress
-from lmnet.fitting.size import AICC, History, choose_size
-from lmnet.fitting.threads import threads
+from lmnet.arguments.measurements import Measurements
+from lmnet.arguments.options import check_options, whole
+from lmnet.estimation.data import Data, Problem
+from lmnet.estimation.linear.least_squares import LeastSquares
+from lmnet.estimation.linear.local_models import Estimation, Estimator
+from lmnet.growth.loop import BestOfWorst, Growing, Step, grow
 from lmnet.model.arrays import Floats, require
-from lmnet.model.gates import GateTree
-from lmnet.model.gaussians import Gaussians
+from lmnet.model.partitions.gates import GateTree
+from lmnet.model.partitions.gaussians import Gaussians
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.measurements import Measurements
-from lmnet.regressors.options import check_options, whole
+from lmnet.runtime.progress import Progress
+from lmnet.runtime.threads import threads
+from lmnet.selection.sizes import AICC, History, choose_size
+from lmnet.trust.band import Fit
 
 Shape = TypeVar("Shape", GateTree, Gaussians)
 

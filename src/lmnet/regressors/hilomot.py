@@ -3,11 +3,11 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
-from lmnet.fitting.data import Data, Problem
-from lmnet.fitting.hilomot import GrowingTree
-from lmnet.fitting.least_squares import LeastSquares
-from lmnet.fitting.smoothness import Adjustment
-from lmnet.model.gates import GateTree
+from lmnet.estimation.data import Data, Problem
+from lmnet.estimation.linear.least_squares import LeastSquares
+from lmnet.growth.hilomot.smoothness import Adjustment
+from lmnet.growth.hilomot.tree import GrowingTree
+from lmnet.model.partitions.gates import GateTree
 from lmnet.regressors.grown import GrownRegressor
 
 

@@ -3,14 +3,14 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from lmnet.fitting.calibration import Fit
-from lmnet.fitting.data import Problem
-from lmnet.fitting.estimation import Estimation, Estimator
-from lmnet.fitting.lattices import finer_lattices, lay_lattice
-from lmnet.fitting.progress import Progress
-from lmnet.fitting.size import History, Judge, Sizes, choose_size
-from lmnet.model.lattice import Layout
+from lmnet.estimation.data import Problem
+from lmnet.estimation.linear.local_models import Estimation, Estimator
+from lmnet.growth.lattice import finer_lattices, lay_lattice
+from lmnet.model.partitions.lattice import Layout
 from lmnet.regressors.base import NetworkRegressor
+from lmnet.runtime.progress import Progress
+from lmnet.selection.sizes import History, Judge, Sizes, choose_size
+from lmnet.trust.band import Fit
 
 _SEARCH_ROWS = 100_000
 _JUDGE = Judge("aicc", "AICc", patience=10, share=2.0)

@@ -4,18 +4,18 @@ from dataclasses import KW_ONLY, dataclass, replace
 
 import msgspec.structs
 
-from lmnet.fitting.calibration import Fit
-from lmnet.fitting.data import Problem
-from lmnet.fitting.outliers import rescaled, without_wild_inputs
-from lmnet.fitting.progress import Progress
-from lmnet.fitting.refinement.committee import Recipe
-from lmnet.fitting.refinement.devices import device_named
-from lmnet.fitting.refinement.refined_tree import Aims
-from lmnet.fitting.size import History
-from lmnet.fitting.threads import thread_count
-from lmnet.fitting.warps import choose_warp
+from lmnet.arguments.options import OPTIONS
+from lmnet.estimation.data import Problem
+from lmnet.estimation.devices import device_named
+from lmnet.estimation.robust import rescaled, without_wild_inputs
+from lmnet.growth.refined.committee import Recipe
+from lmnet.growth.refined.tree import Aims
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.options import OPTIONS
+from lmnet.runtime.progress import Progress
+from lmnet.runtime.threads import thread_count
+from lmnet.selection.sizes import History
+from lmnet.selection.warps import choose_warp
+from lmnet.trust.band import Fit
 
 
 @dataclass(repr=False, eq=False)

@@ -3,11 +3,11 @@
 import numpy as np
 from msgspec.structs import replace
 
-from lmnet.fitting.data import Data
-from lmnet.fitting.least_squares import LeastSquares
-from lmnet.fitting.lolimot import GrowingBoxes
-from lmnet.model.gaussians import Gaussians
-from lmnet.model.tree import Tree
+from lmnet.estimation.data import Data
+from lmnet.estimation.linear.least_squares import LeastSquares
+from lmnet.growth.lolimot import GrowingBoxes
+from lmnet.model.partitions.gaussians import Gaussians
+from lmnet.model.partitions.tree import Tree
 from lmnet.regressors.grown import GrownRegressor
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from lmnet.dynamic.analysis import settling_steps
+from lmnet.explain.summary import labels
 from lmnet.export import lowering
 from lmnet.export.loops import Listing
 from lmnet.export.subject import Subject
 from lmnet.model.arrays import Floats
-from lmnet.regressors.summary import labels
 
 _MOST_CODE = (
     3_000_000  # characters. Past it, tables get fewer digits, and then the band is simplified.

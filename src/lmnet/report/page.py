@@ -15,15 +15,15 @@ from matplotlib.figure import Figure
 
 import lmnet
 from lmnet import plot
+from lmnet.arguments.measurements import paired
 from lmnet.dynamic.models import DynamicModel
+from lmnet.estimation.data import Rows
+from lmnet.explain.summary import first_rules
 from lmnet.export.subject import Subject
-from lmnet.fitting.data import Rows
 from lmnet.io.atomic import write_atomically
-from lmnet.model.bases import UserBasis
+from lmnet.model.features.bases import UserBasis
 from lmnet.plot.canvas import FIGURE_MAKER
 from lmnet.regressors.base import NetworkRegressor
-from lmnet.regressors.measurements import paired
-from lmnet.regressors.summary import first_rules
 from lmnet.report.explorer import explorer
 from lmnet.report.verdict import dynamic_verdict, static_verdict
 

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lmnet.dynamic.data.reading import stretches
+from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.fitted import RangeWarning
-from lmnet.dynamic.record import LEAD
-from lmnet.dynamic.runs import stretches
-from lmnet.fitting.data import Rows
+from lmnet.estimation.data import Rows
+from lmnet.explain.summary import counted, labels
 from lmnet.model.arrays import Floats
-from lmnet.model.features import Signals
+from lmnet.model.features.features import Signals
 from lmnet.model.system import Channels
-from lmnet.regressors.assessment import MIN_POINTS, linear_prediction
-from lmnet.regressors.record import row_hashes
-from lmnet.regressors.summary import counted, labels
+from lmnet.trust.assessment import MIN_POINTS, linear_prediction
+from lmnet.trust.record import row_hashes
 
 _CLEAR = 1.1  # a smaller ratio of two errors is not worth a word
 _POOR = 0.5  # of the variance is left

@@ -1,0 +1,1 @@
+"""The search for a dynamic model's form and size."""

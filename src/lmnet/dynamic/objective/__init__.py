@@ -1,0 +1,1 @@
+"""The simulation error, with its noise model and its derivatives."""

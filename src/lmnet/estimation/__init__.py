@@ -1,0 +1,1 @@
+"""Finding the parameters of a network whose structure is given."""

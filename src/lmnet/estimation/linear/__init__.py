@@ -1,0 +1,1 @@
+"""Estimating local models by linear least squares, on a fixed partition."""

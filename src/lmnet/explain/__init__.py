@@ -1,0 +1,1 @@
+"""A fitted network in words: rules and summaries."""

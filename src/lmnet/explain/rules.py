@@ -1,0 +1,140 @@
+"""The rule table: a whole network in the user's names and units, enough to reproduce it."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+
+import numpy as np
+import pandas as pd
+
+from lmnet.explain import formulas
+from lmnet.explain.formulas import Row, columns
+from lmnet.explain.premises import premises
+from lmnet.model.arrays import Flags, Floats
+from lmnet.model.features.bases import Polynomial
+from lmnet.model.member import Member
+from lmnet.model.network import BareNetwork
+
+# A local model's coefficients can be read as slopes if it has this activation, and its gradient is
+# within this share of the network's.
+_LOCAL_ACTIVATION = 0.7
+_LOCAL_MISMATCH = 0.3
+
+
+class Rules(pd.DataFrame):
+    """A data frame that prints as IF-THEN rules. Any frame derived from it is a plain one."""
+
+    def __repr__(self) -> str:
+        if not {"if", "then", "share", "activation", "is_local"} <= set(self.columns):
+            return super().__repr__()
+        units = ", ".join(f"{name} in {unit}" for name, unit in self.attrs.get("units", {}).items())
+        blocks = [
+            *self.attrs.get("notes", ()),
+            *([f"Units: {units}"] if units else []),
+            *(_printed(number, rule) for number, rule in self.iterrows()),
+        ]
+        return "\n\n".join(blocks)
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(repr(self))}</pre>"
+
+
+def _printed(number: object, rule: "pd.Series[float]") -> str:
+    remarks = [f"{rule['share']:.1%} of the rows", f"activation {rule['activation']:.2f}"]
+    if rule["member"] < 0:
+        remarks.insert(0, "online correction")
+    elif rule["weight"] < 1:
+        remarks.insert(0, f"member {rule['member']}")
+    if isinstance(status := rule.get("status"), str):
+        remarks.append(status)
+    text = f"Rule {number}: {', '.join(remarks)}\n  IF   {rule['if']}\n  THEN {rule['then']}"
+    if not rule["is_local"] and rule["member"] >= 0:
+        slopes = (f"{key} = {value:.4g}" for key, value in rule.items() if "slope[" in str(key))
+        text += (
+            f"\n  These are not local slopes. At its centre the network has {', '.join(slopes)}."
+        )
+    return text.replace(" AND ", "\n  AND  ")
+
+
+def is_local(network: BareNetwork, member: Member) -> Flags:
+    """Which local models describe the network's behaviour at their own centres."""
+    units = network.inputs.scaling.scale / network.outputs.scaling.scale[:, None]
+    consequent = network.features.consequent
+    # Along the other inputs a local model has no coefficient that could mislead.
+    true = (network.gradient(member.centres) * units)[..., consequent]
+    own = (network.own_slopes(member) * units)[..., consequent]
+    sizes = np.square(true).sum(axis=(1, 2))
+    agrees = (
+        np.square(own - true).sum(axis=(1, 2))
+        <= _LOCAL_MISMATCH**2 * (sizes + np.median(sizes)) + 1e-12
+    )
+    return (network.activations(member) >= _LOCAL_ACTIVATION) & (
+        agrees | (network.features.basis.n_terms == 1)
+    )
+
+
+def rule_table(network: BareNetwork, statuses: Sequence[str]) -> Rules:
+    """The columns are described in the manual, under "Reading a model"."""
+    features, warps = network.features, formulas.warps(network.features)
+    variables = formulas.variables(features)
+    scaling = features.scaling_of(features.premise)
+    rows: list[Row] = []
+    for number, member in enumerate(network.parts):
+        about = {"member": -1 if member is network.correction else number, "weight": member.weight}
+        for share, activation, local, (conditions, premise), (equations, consequent) in zip(
+            member.mass / member.mass.sum(),
+            network.activations(member),
+            is_local(network, member),
+            premises(member.partition, scaling, [variables[j] for j in features.premise]),
+            _consequents(network, member, [variables[j] for j in features.consequent]),
+            strict=True,
+        ):
+            row = {
+                "if": " AND ".join(conditions) or "always",
+                "then": " AND ".join(equations),
+            } | about
+            row |= {"share": share, "activation": activation, "is_local": local}
+            if len(rows) < len(statuses):
+                row["status"] = statuses[len(rows)]
+            rows.append(row | consequent | premise | warps.columns)
+    table = Rules(rows, index=pd.RangeIndex(len(rows), name="rule"))
+    table.attrs["notes"] = warps.definitions
+    table.attrs["units"] = {
+        name: unit
+        for signals in (network.inputs, network.outputs)
+        for name, unit in zip(signals.names, signals.units, strict=True)
+        if unit
+    }
+    return table
+
+
+def _consequents(
+    network: BareNetwork, member: Member, variables: list[str]
+) -> Iterator[tuple[list[str], Row]]:
+    features, outputs = network.features, network.outputs
+    inputs = [formulas.quoted(name) for name in network.inputs.names]
+    labels = features.basis.labels(variables)
+    if not isinstance(features.basis, Polynomial):
+        labels = [formulas.quoted(label) for label in labels]
+    expansion = features.basis.expansion(features.scaling_of(features.consequent))
+    raw: Floats = member.coefficients @ expansion.T * outputs.scaling.scale[:, None]
+    if member is not network.correction:
+        raw[:, :, 0] += outputs.scaling.offset
+    targets = [formulas.quoted(name) for name in outputs.names]
+    prefixes = [""] if len(targets) == 1 else [f"{target}: " for target in targets]
+    digits = formulas.digits_for(features.inputs.scaling, outputs.scaling)
+    sign = "+=" if member is network.correction else "="
+    for i, slopes in enumerate(network.gradient(member.centres)):
+        row, equations = columns("centre", inputs, member.centres[i]), []
+        for o, (target, prefix, own) in enumerate(zip(targets, prefixes, raw[i], strict=True)):
+            equations.append(
+                f"{target} {sign} {formulas.weighted_sum(own[1:], labels, digits, own[0])}"
+            )
+            row |= {f"{prefix}intercept": own[0]} | columns(f"{prefix}coef", labels, own[1:])
+            row |= columns(f"{prefix}slope", inputs, slopes[o])
+            if member.limits is not None:
+                low, high = (
+                    member.limits[:, i, o] * outputs.scaling.scale[o] + outputs.scaling.offset[o]
+                )
+                equations[-1] += f", held between {low:.6g} and {high:.6g}"
+                row |= {f"{prefix}lowest": low, f"{prefix}highest": high}
+        yield equations, row

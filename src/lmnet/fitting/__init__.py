@@ -1,1 +1,0 @@
-"""How a network is found from data."""

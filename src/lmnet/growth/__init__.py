@@ -1,0 +1,1 @@
+"""Finding a network's structure: one module or folder for each method."""

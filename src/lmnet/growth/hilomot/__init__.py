@@ -1,0 +1,1 @@
+"""HILOMOT: a tree of oblique gates with locally estimated models."""

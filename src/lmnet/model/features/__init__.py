@@ -1,0 +1,1 @@
+"""From the user's columns to what the validities and the local models see."""

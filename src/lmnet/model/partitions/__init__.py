@@ -1,0 +1,1 @@
+"""The validity functions: which local model counts where."""

@@ -1,0 +1,1 @@
+"""Choosing among models: hold-outs, scores, the search and ensembles."""

@@ -1,0 +1,158 @@
+"""Bands, domain and suspect rows for any network, from residuals that were not fitted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lmnet.estimation.data import Data, Problem, extent
+from lmnet.estimation.linear.least_squares import LeastSquares, moments, with_borrowed
+from lmnet.estimation.robust import OutlierScreen
+from lmnet.model.arrays import Floats, chunks
+from lmnet.model.band import Band, leverage_at, trend_terms
+from lmnet.model.blending import Validity
+from lmnet.model.domain import Domain
+from lmnet.model.member import Member
+from lmnet.model.network import BareNetwork, Network
+from lmnet.trust.domain import find_domain
+from lmnet.trust.suspects import Suspects, find_suspects
+
+CALIBRATION_ROWS = 6000
+_MAX_LEVERAGE = 0.99
+_JOINT_OPTIMISM = 1.3  # a joint fit's leverage is less even than the local one that stands for it
+_POOLED_ROWS = 5.0  # each local model's variance borrows this many rows from the common one
+_TREND_ROWS = 30.0  # the trend of the noise is believed from about this many rows an input
+_TREND_STEPS = 4
+_LEVELS = 100
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A network, and what is known of how closely it has followed its own rows.
+
+    `leverage` (outputs, the first rows) is the share of a row's own target in its prediction.
+    Where it is not given, it follows from the local moments and, if the local models were fitted
+    jointly, from their effective parameters for an output: their `freedom`.
+    """
+
+    problem: Problem
+    network: BareNetwork
+    leverage: Floats | None = None
+    n_effective: float | None = None
+
+
+def unfitted(residual: Floats, leverage: Floats) -> Floats:
+    """What the residuals would have been, had each row been left out of the fit."""
+    return residual / (1 - np.minimum(leverage, _MAX_LEVERAGE))
+
+
+def leverages_of(member: Member) -> Floats:
+    """(models, terms, terms): the inverses of the local normal equations."""
+    solver = LeastSquares(member.coefficients.shape[2], 0.0)
+    gram = solver.gram(with_borrowed(member.moments, member.partition.tree, solver))
+    return np.linalg.inv(gram + 1e-9 * np.eye(solver.n_terms))
+
+
+def _leverage(fit: Fit, local: Floats, n_rows: int) -> Floats:
+    """The leverage of local estimation, raised in proportion for all further parameters."""
+    own = max(local.mean() * n_rows, 1.0)
+    searched = fit.network.members[0].partition.n_searched / len(fit.network.outputs)
+    n_effective = own if fit.n_effective is None else max(_JOINT_OPTIMISM * fit.n_effective, own)
+    return 1 - np.maximum(1 - local, 0) ** ((n_effective + searched) / own)
+
+
+def calibrate(fit: Fit) -> tuple[Network, Suspects]:
+    problem, bare, features = fit.problem, fit.network, fit.network.features
+    count = CALIBRATION_ROWS if fit.leverage is None else fit.leverage.shape[1]
+    data, u = problem.sample(count), features.standardise(problem.rows.X[:count])
+    low, high = features.standardise(extent(problem.rows.X)).T
+    domain = find_domain(features.standardise(problem.rows.X[:CALIBRATION_ROWS]), low, high)
+
+    leverages: Floats = np.concatenate([leverages_of(member) for member in bare.members])
+    validity = bare.shares(data.z)
+    reach = _by_chunks(leverages, validity, data.terms)
+    leverage: Floats
+    if fit.leverage is not None:
+        leverage = fit.leverage
+    else:
+        local = data.weights * _by_chunks(leverages, validity * validity, data.terms)
+        leverage = _leverage(fit, local, len(problem.rows.X))
+    residual: Floats = data.y - bare.respond(data.z, data.terms)
+    # A row that is fitted exactly tells nothing, so it counts as far off as the rows are apart.
+    # And none counts as much farther off than that, however high its leverage.
+    apart = np.abs(data.y) + 1
+    left_out = np.clip(
+        unfitted(residual, leverage), -np.abs(residual) - 3 * apart, np.abs(residual) + 3 * apart
+    )
+    residual = apart if np.median(leverage) > _MAX_LEVERAGE else left_out
+
+    spare = max(round(len(data) * (1 - leverage.mean())), 1)
+    band = _band(residual, data, u, validity, leverages, reach, domain, spare)
+    network = Network(features, problem.outputs, bare.members, bare.correction, domain, band)
+    return network, find_suspects(network, problem, residual)
+
+
+def _by_chunks(leverages: Floats, validity: Validity, terms: Floats) -> Floats:
+    parts = chunks(terms.shape[1], len(terms) ** 2)
+    return np.concatenate(
+        [leverage_at(leverages, validity[:, rows], terms[:, rows]) for rows in parts]
+    )
+
+
+def _band(
+    residual: Floats,
+    data: Data,
+    u: Floats,
+    validity: Validity,
+    leverages: Floats,
+    reach: Floats,
+    domain: Domain,
+    spare: int,
+) -> Band:
+    weights = data.weights / data.weights.mean()  # repeats of a row share one residual
+    trust = OutlierScreen(data).trust(residual)
+    squares = trust * np.square(residual) / (1 + reach) + 1e-30
+    terms = trend_terms(u, domain)
+    trend = np.array([_log_trend(own, terms, weights) for own in squares])
+    shape = np.exp(trend @ terms)
+    squares /= shape
+
+    mass = validity @ weights + _POOLED_ROWS
+    common = squares @ weights / weights.sum()
+    variances = (validity @ (squares * weights).T + _POOLED_ROWS * common) / mass[:, None]
+    # A score must not be measured with a variance that its own residual has raised.
+    noise = variances.T @ validity
+    own_share = np.minimum(weights * ((1 / mass) @ (validity * validity)), 0.5)
+    noise = np.maximum(noise - own_share * squares, 0.1 * noise) / (1 - own_share)
+    scores = np.abs(residual) / np.sqrt(noise * shape * (1 + reach))
+
+    order = scores.argsort(axis=1)
+    kept = np.unique(
+        np.round(len(data) * np.sin(np.linspace(0, np.pi / 2, _LEVELS + 1)[1:])).clip(1)
+    )
+    levels = kept / (len(data) + 1)
+    quantiles = [
+        np.interp(kept, np.cumsum(weights[rows]), own[rows])
+        for own, rows in zip(scores, order, strict=True)
+    ]
+    # Outside the domain the error grows with what a plane leaves unexplained.
+    columns = np.vstack([terms[0], u, data.y])
+    plane = LeastSquares(1 + len(u), 1e-6).solve(moments(columns, weights[None])[0])
+    bending = np.square(data.y - plane @ columns[: 1 + len(u)]) * trust @ weights / weights.sum()
+    drift = np.maximum(bending, common) * min(np.mean(domain.radii) ** 2 / len(u), 1.0)
+    return Band(variances, leverages, trend, drift, np.array(quantiles), levels, spare)
+
+
+def _log_trend(squares: Floats, terms: Floats, weights: Floats) -> Floats:
+    """A gamma regression of the squared residuals, with a ridge. The constant only normalises."""
+    centre = terms @ weights / weights.sum()
+    centred = terms[1:] - centre[1:, None]
+    gram = moments(centred, weights[None])[0] + _TREND_ROWS * np.sqrt(len(centred)) * np.eye(
+        len(centred)
+    )
+    slopes, ridge = np.zeros(len(centred)), _TREND_ROWS * np.sqrt(len(centred))
+    for _ in range(_TREND_STEPS):
+        ratios = squares * np.exp(-slopes @ centred)
+        ratios = np.minimum(ratios / (ratios @ weights / weights.sum()), 20.0)
+        ratios /= ratios @ weights / weights.sum()
+        slopes += np.linalg.solve(gram, centred @ (weights * (ratios - 1)) - ridge * slopes)
+    return np.append(-slopes @ centre[1:], slopes)
