@@ -143,8 +143,8 @@ def test_options_reach_the_model(run):
 def test_ctrl_c_saves_the_best_model_so_far(run, monkeypatch, members):
     update = Progress.update
 
-    def update_then_interrupt(progress, message):
-        update(progress, message)
+    def update_then_interrupt(progress, message, done=None):
+        update(progress, message, done)
         if message.startswith("size 3") and first.acquire(blocking=False):
             os.kill(os.getpid(), signal.SIGINT)
             while not progress.halted():
