@@ -6,6 +6,8 @@ Names are imported on first use, so that `import lmnet` and `lmnet --help` are q
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from lmnet.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from lmnet import export, plot
     from lmnet.active.excitation import next_input
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
     from lmnet.regressors.lolimot import LolimotRegressor
     from lmnet.report.page import write_report
 
-__version__ = "0.1.0"
 __all__ = [
     "ActiveLearner",
     "ClusterRegressor",

@@ -2,7 +2,6 @@ import numpy as np
 
 import lmnet
 from kinds import rmse, surface
-from lmnet.arguments.measurements import paired
 from lmnet.report.verdict import dynamic_verdict, static_verdict
 from plants import linear, noisy, steps
 
@@ -10,7 +9,7 @@ X, y = surface()
 
 
 def verdict_on(model, X, y):
-    return static_verdict(model, paired(*model._tables_like_training(X, y)))
+    return static_verdict(model, model.view().read_rows(X, y))
 
 
 def test_training_rows_never_pass_for_unseen_ones():

@@ -121,12 +121,12 @@ def next_input(
         f"model should be a dynamic model, but is {type(model).__name__}",
     )
     check_options({"n_samples": n_samples}, {"n_samples": whole(2, MAX_PLANNED)})
-    system, hold = model._system(), holds(hold)
+    system, hold = model.view().system, holds(hold)
     require(
         hold[1] <= _LONGEST_HOLD, f"hold may be up to {_LONGEST_HOLD:,} samples; sample more slowly"
     )
     space, member = _space(bounds, system.inputs), system.members[0]
-    seen = _signals(member, model._measured(u, y))
+    seen = _signals(member, model.view().read_runs(u, y))
     wiring, rng = member.loop.wiring, generator(random_state)
     place = space.places(seen[-1, wiring.n_states : wiring.first_output]).clip(0, 1)
     walker = _Walker(

@@ -1,7 +1,6 @@
 """The active learner."""
 
 import os
-import threading
 from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
@@ -12,14 +11,15 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from lmnet.active import journal
-from lmnet.active.journal import Asked, Checked, Event, Forgot
+from lmnet.active.campaign import Campaign
+from lmnet.active.journal import Asked
 from lmnet.active.ledger import Ledger
-from lmnet.active.planner import Fitted, Planner, least_rows
+from lmnet.active.planner import Planner
 from lmnet.active.results import check_pairing, told
-from lmnet.active.runner import Run
+from lmnet.active.runner import Runner
 from lmnet.active.space import Space
 from lmnet.arguments.options import OPTIONS, check_options, seed_of, whole
-from lmnet.model.arrays import Floats, require
+from lmnet.model.arrays import require
 from lmnet.model.limits import MAX_BATCH, MAX_BUDGET
 from lmnet.regressors.base import REGRESSOR, NetworkRegressor
 from lmnet.regressors.lmn import LMNRegressor
@@ -30,7 +30,6 @@ _OPTIONS = OPTIONS | {
     "budget": whole(1, MAX_BUDGET).or_none(),
     "n_parallel": whole(1, MAX_BATCH).or_none(),
 }
-_RECORDING = threading.Lock()  # results arrive on the executor's threads
 
 
 class ActiveLearner:
@@ -67,22 +66,21 @@ class ActiveLearner:
     ) -> None:
         check_options({"regressor": regressor}, _OPTIONS)
         regressor = LMNRegressor() if regressor is None else regressor
-        regressor._check_options()
-        self._planner = Planner(regressor, seed_of(random_state))
-        self._ledger = Ledger.empty(Space.of(bounds, feasible))
-        self._checkpoint = None if checkpoint is None else Path(checkpoint).absolute()
-        self._fits: dict[bool, Fitted] = {}  # the latest guide, and the latest full model
-        if self._checkpoint:
-            for event in journal.replay(self._checkpoint, list(self._ledger.space.names)):
-                try:
-                    self._ledger = self._ledger.after(event)
-                except ValueError as error:
-                    raise ValueError(f"{checkpoint} is damaged: {error}") from None
+        regressor.check_options()
+        planner = Planner(regressor, seed_of(random_state))
+        ledger = Ledger.empty(Space.of(bounds, feasible))
+        path = None if checkpoint is None else Path(checkpoint).absolute()
+        for event in journal.replay(path, list(ledger.space.names)) if path else ():
+            try:
+                ledger = ledger.after(event)
+            except ValueError as error:
+                raise ValueError(f"{checkpoint} is damaged: {error}") from None
+        self._campaign = Campaign(planner, ledger, path)
 
     def ask(self, n: int = 1) -> Any:
         """The next n points, as (n, inputs). They are pending until they are told or forgotten."""
         check_options({"n": n}, _OPTIONS)
-        return self._ledger.space.framed(self._ask(int(n), self._guide()))
+        return self._ledger.space.framed(self._campaign.ask(int(n), self._campaign.guide()))
 
     def tell(self, X: Any, y: Any) -> Self:
         """Take the results of one point or of many, in any order, whether asked for or not.
@@ -92,17 +90,17 @@ class ActiveLearner:
         """
         check_pairing(X, y)
         if event := self._ledger.news(told(self._ledger, self._ledger.space.read(X), y)):
-            self._record(event)
+            self._campaign.record(event)
         return self
 
     def expect(self, X: Any) -> Self:
         """Count points that were chosen elsewhere as pending."""
-        self._record(Asked(self._ledger.space.read(X).tolist()))
+        self._campaign.record(Asked(self._ledger.space.read(X).tolist()))
         return self
 
     def forget(self, X: Any = None) -> Self:
         """Drop some pending or failed points; by default all pending ones. Results always stay."""
-        self._forget(self._ledger.pending if X is None else self._ledger.space.read(X))
+        self._campaign.forget(self._ledger.pending if X is None else self._ledger.space.read(X))
         return self
 
     def run(
@@ -136,19 +134,22 @@ class ActiveLearner:
             {"budget": budget, "tolerance": tolerance, "n_parallel": n_parallel}, _OPTIONS
         )
         require(callable(f), f"f should be a function of one point, but is {f!r}")
-        self.stopped_ = Run.of(self, f, budget, tolerance, executor, n_parallel).carry_out(verbose)
+        runner = Runner.of(self._campaign, f, budget, tolerance, executor, n_parallel)
+        self.stopped_ = runner.run(verbose)
         return self
 
     @property
     def model_(self) -> NetworkRegressor:
-        """Fitted to the results. After a run has met its tolerance, it is the very model that the
-        fresh points confirmed, and so has not seen them."""
+        """The regressor, fitted to the results.
+
+        After a run has met its tolerance, it is the very model that the fresh points confirmed,
+        and so has not seen them.
+        """
         ledger = self._ledger
         if not ledger.n_successes:
             raise NotFittedError("there is no model before a result has been told")
-        return self._fitted(
-            ledger.confirmed.n_rows if ledger.confirmed else ledger.n_successes
-        ).model
+        n_rows = ledger.confirmed.n_rows if ledger.confirmed else ledger.n_successes
+        return self._campaign.fitted(n_rows).model
 
     @property
     def X_(self) -> Any:
@@ -196,37 +197,6 @@ class ActiveLearner:
             f"{len(ledger) - ledger.n_successes:,} failed, {len(ledger.pending):,} pending>"
         )
 
-    def _record(self, event: Event) -> None:
-        """An event that is not valid changes nothing. A result outlives a full disk, in memory."""
-        with _RECORDING:
-            self._ledger = self._ledger.after(event)
-            if self._checkpoint:
-                journal.append(self._checkpoint, event)
-
-    def _ask(self, count: int, guide: Fitted | None, for_worst: bool = False) -> Floats:
-        X = self._planner.choose(self._ledger, count, guide, for_worst)
-        self._record(Asked(X.tolist()))
-        return X
-
-    def _forget(self, X: Floats) -> None:
-        if len(X):
-            self._record(Forgot(X.tolist()))
-
-    def _guide(self, is_small: bool = True) -> Fitted | None:
-        """A model of all results, after its forerunner has been checked on the new ones."""
-        ledger, old = self._ledger, self._fits.get(is_small)
-        if old and len(misses := old.misses(ledger, old.n_rows)):
-            rmse = np.sqrt(np.square(misses).mean(axis=0))
-            self._record(
-                Checked(len(ledger), len(misses), rmse.tolist(), misses.max(axis=0).tolist())
-            )
-        return (
-            self._fitted(ledger.n_successes, is_small)
-            if ledger.n_successes >= least_rows(ledger)
-            else None
-        )
-
-    def _fitted(self, n_rows: int, is_guide: bool = False) -> Fitted:
-        if is_guide not in self._fits or self._fits[is_guide].n_rows != n_rows:
-            self._fits[is_guide] = self._planner.fit(self._ledger, n_rows, is_guide)
-        return self._fits[is_guide]
+    @property
+    def _ledger(self) -> Ledger:
+        return self._campaign.ledger

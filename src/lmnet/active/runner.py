@@ -1,16 +1,17 @@
-"""Driving a learner with a function, on any executor."""
+"""Driving a campaign with a function, on any executor."""
 
 import queue
 import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 
+from lmnet.active.campaign import Campaign
 from lmnet.active.journal import Confirmed, Told
 from lmnet.active.planner import Fitted, least_rows
 from lmnet.active.results import told
@@ -19,9 +20,6 @@ from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_BATCH
 from lmnet.regressors.fractal import FractalRegressor
 from lmnet.runtime.progress import Progress
-
-if TYPE_CHECKING:
-    from lmnet.active.learner import ActiveLearner
 
 _START = 0.2  # of the budget fills the space before a model is asked
 _BLOCK = 0.12  # the results grow by this share between fits
@@ -43,8 +41,10 @@ class _Inline(Executor):
 
 
 @dataclass
-class Run:
-    learner: "ActiveLearner"
+class Runner:
+    """The loop that asks a campaign for points, evaluates `f` there, and tells the results."""
+
+    campaign: Campaign
     f: Callable[[Any], Any]
     budget: int
     n_start: int
@@ -60,47 +60,44 @@ class Run:
     @classmethod
     def of(
         cls,
-        learner: "ActiveLearner",
+        campaign: Campaign,
         f: Callable[[Any], Any],
         budget: int | None,
         tolerance: Any,
         executor: Executor | None,
         n_parallel: int | None,
-    ) -> "Run":
-        planner = learner._planner
-        if isinstance(planner.regressor, FractalRegressor):  # it has a tolerance of its own
-            if planner.regressor.tolerance is None and tolerance is not None:
-                learner._planner = replace(
-                    planner, regressor=clone(planner.regressor).set_params(tolerance=tolerance)
-                )
-                learner._fits.clear()
+    ) -> Self:
+        regressor = campaign.planner.regressor
+        if isinstance(regressor, FractalRegressor):  # it has a tolerance of its own
+            if regressor.tolerance is None and tolerance is not None:
+                campaign.switch_to(clone(regressor).set_params(tolerance=tolerance))
             elif budget is None and tolerance is None:
-                tolerance = planner.regressor.tolerance
+                tolerance = regressor.tolerance
         require(budget or tolerance is not None, "run needs a budget, a tolerance or both")
         require(
             executor is None or hasattr(executor, "submit"),
             f"executor should be a concurrent.futures executor, but is {executor!r}",
         )
-        pending = learner._ledger.pending  # the limits may have changed since they were asked for
-        learner._forget(pending[~learner._ledger.space.admits(pending)])
+        pending = campaign.ledger.pending  # the limits may have changed since they were asked for
+        campaign.forget(pending[~campaign.ledger.space.admits(pending)])
         # No public attribute of a pool gives its size.
         workers = getattr(executor, "_max_workers", _USUAL_PARALLEL) if executor else 1
         return cls(
-            learner,
+            campaign,
             f,
             budget or _USUAL_BUDGET,
             max(
-                least_rows(learner._ledger),
+                least_rows(campaign.ledger),
                 int(_START * budget) if budget and tolerance is None else 0,
             ),
             tolerance,
             executor or _Inline(),
             n_parallel or min(workers, MAX_BATCH),
-            learner._ledger.pending,
+            campaign.ledger.pending,
         )
 
-    def carry_out(self, verbose: bool) -> str:
-        """Gives the reason that it ended."""
+    def run(self, verbose: bool) -> str:
+        """Run to the end, and return the reason that it ended."""
         with Progress("Learning", verbose) as progress:
             try:
                 while self._send() or self.flying:
@@ -110,14 +107,14 @@ class Run:
                 for future in self.flying:  # those that have started are still recorded
                     future.cancel()
             self._check_failures(at_end=True)
-            self.learner._forget(self.waiting)
+            self.campaign.forget(self.waiting)
             reason = self._conclude()
             progress.update(f"{self._state()}; {reason}")
         return reason
 
     def _send(self) -> bool:
-        """Keep the executor busy, while there is budget and doubt left."""
-        ledger = self.learner._ledger
+        """Keep the executor busy, while there is budget left and the tolerance is not met."""
+        ledger = self.campaign.ledger
         # A result may be recorded a moment before it is taken off the flying.
         unsent = len(self.waiting) - len(ledger.pending) - int(ledger.was_asked.sum()) + self.budget
         free = min(self.n_parallel - len(self.flying), unsent)
@@ -125,7 +122,7 @@ class Run:
             return False
         if len(self.waiting) < free:
             count = min(max(free, self._block()), unsent, MAX_BATCH) - len(self.waiting)
-            asked = self.learner._ask(count, self._guide(), for_worst=self.tolerance is not None)
+            asked = self.campaign.ask(count, self._guide(), for_worst=self.tolerance is not None)
             self.waiting = np.vstack([self.waiting, asked])
         points, self.waiting = self.waiting[:free], self.waiting[free:]
         for x in points:
@@ -135,23 +132,23 @@ class Run:
         return True
 
     def _block(self) -> int:
-        ledger = self.learner._ledger
+        ledger = self.campaign.ledger
         missing = self.n_start - ledger.n_successes - len(ledger.pending)
         # Small blocks let a start learn from its failures.
         return max(min(missing, least_rows(ledger)), int(_BLOCK * ledger.n_successes) + 1)
 
     def _guide(self) -> Fitted | None:
-        if self.learner._ledger.n_successes < self.n_start:
+        if self.campaign.ledger.n_successes < self.n_start:
             return None
         if self.tolerance is None:
-            return self.learner._guide()
+            return self.campaign.guide()
         if self._streak() is None:  # a model is fitted again only once it has been wrong
-            self.trial = self.learner._guide(is_small=False)
+            self.trial = self.campaign.guide(is_small=False)
         return self.trial
 
     def _streak(self) -> int | None:
         """The fresh points that the trial model has passed, or None if it has missed any point."""
-        ledger = self.learner._ledger
+        ledger = self.campaign.ledger
         if self.trial is None or self.tolerance is None:
             return None
         holds = (self.trial.misses(ledger, 0) <= self._tolerances).all()
@@ -160,10 +157,10 @@ class Run:
     @property
     def _tolerances(self) -> Floats:
         """The outputs are known once there is a result."""
-        return tolerances(self.tolerance, self.learner._ledger.output_names)
+        return tolerances(self.tolerance, self.campaign.ledger.output_names)
 
     def _is_met(self) -> bool:
-        ledger = self.learner._ledger
+        ledger = self.campaign.ledger
         if self.tolerance is None or not ledger.n_successes:
             return False
         wanted = self._tolerances
@@ -178,13 +175,13 @@ class Run:
         error: BaseException | None = None
         try:
             try:
-                event = told(self.learner._ledger, x[None], future.result())
-                self.learner._ledger.after(event)  # a result of the wrong shape is a failure too
+                event = told(self.campaign.ledger, x[None], future.result())
+                self.campaign.ledger.after(event)  # a result of the wrong shape is a failure too
             except (BrokenExecutor, CancelledError):  # these say nothing about the point
                 raise
             except Exception as raised:
                 error, event = raised, Told([x.tolist()], [[None]], [], True, repr(raised))
-            self.learner._record(event)
+            self.campaign.record(event)
             self.landed.put((future, (x, error) if None in event.y[0] else None))
         except BaseException as fatal:
             self.landed.put((future, fatal))
@@ -204,13 +201,13 @@ class Run:
 
     def _check_failures(self, at_end: bool = False) -> None:
         """So many failures are the function's fault, not the points'. So they are taken back."""
-        count, ledger = len(self.failures), self.learner._ledger
+        count, ledger = len(self.failures), self.campaign.ledger
         usual = (len(ledger) - ledger.n_successes - count + 1) / (len(ledger) - count + 2)
         is_outage = not ledger.n_successes or (count >= _OUTAGE and usual**count < _UNLIKELY)
         if count < _HOPELESS and not (at_end and count and is_outage):
             return
-        self.learner._forget(np.vstack([self.waiting, *(x for x, _ in self.failures)]))
-        x, error = next((own for own in reversed(self.failures) if own[1]), self.failures[-1])
+        self.campaign.forget(np.vstack([self.waiting, *(x for x, _ in self.failures)]))
+        x, error = next((pair for pair in reversed(self.failures) if pair[1]), self.failures[-1])
         error = error or RuntimeError("f returned NaN or nothing")
         error.add_note(
             f"f failed at {count} points in a row, such as {x.tolist()}, so the run stopped "
@@ -226,11 +223,11 @@ class Run:
             warnings.warn(reason, stacklevel=4)
             return reason
         if self.trial:
-            self.learner._record(Confirmed(self.trial.n_rows, self._tolerances.tolist()))
+            self.campaign.record(Confirmed(self.trial.n_rows, self._tolerances.tolist()))
         return "fresh points confirmed the tolerance"
 
     def _state(self) -> str:
-        ledger = self.learner._ledger
+        ledger = self.campaign.ledger
         text = (
             f"{ledger.was_asked.sum():,} of {self.budget:,} points, "
             f"{len(ledger) - ledger.n_successes:,} failed"

@@ -114,7 +114,7 @@ def export(
 def _table(model: Any, out: Path, axis: list[str] | None, fixed: list[str] | None) -> None:
     from lmnet.export import to_table
 
-    names = (getattr(model, "system_", None) or model.network_).inputs.names
+    names = model.view().inputs.names
     axes = {
         name: None
         if text is None

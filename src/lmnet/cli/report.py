@@ -23,13 +23,14 @@ def report(
     reading: Reading,
 ) -> None:
     """Write an HTML report on a model, with its training data or with new measurements."""
+    from lmnet.views import DynamicView
+
     files.check_writable(out, model_file, data)
     model, frame = lmnet.load(model_file), files.read(data, reading)
-    is_dynamic = hasattr(model, "system_")
-    signals = model.system_ if is_dynamic else model.network_
-    inputs, outputs = list(signals.inputs.names), list(signals.outputs.names)
+    view = model.view()
+    inputs, outputs = list(view.inputs.names), list(view.outputs.names)
     table = files.renamed(files.numbers(frame, inputs + outputs, data), inputs + outputs)
-    if is_dynamic:
+    if isinstance(view, DynamicView):
         check_sample_time(model, frame, time, inputs + outputs, data)
     else:
         table = files.complete_rows(table, data)

@@ -12,11 +12,12 @@ from sklearn.exceptions import NotFittedError
 from lmnet.arguments.options import check_options
 from lmnet.dynamic import analysis, running
 from lmnet.dynamic.analysis import Linearization
-from lmnet.dynamic.data.reading import each_run, is_several, paired, read_run, stretches
+from lmnet.dynamic.data.reading import each_run, is_several
 from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.identification.final import SearchRecord
 from lmnet.dynamic.running import Runner, free_runs, mean_output, one_row
 from lmnet.dynamic.summary import summarise
+from lmnet.dynamic.view import DynamicView
 from lmnet.explain.rules import Rules, rule_table
 from lmnet.explain.summary import Text, notebook_view
 from lmnet.model.arrays import Floats, require
@@ -56,9 +57,12 @@ class FittedSystem:
         them. Without it, the run starts at rest. A `RangeWarning` names the step at which the run
         leaves the range of the training data.
         """
-        return self._each(
-            u, y0, steps, lambda outputs: self._shaped(sum(outputs[1:], outputs[0]) / len(outputs))
-        )
+        view = self.view()
+
+        def mean(outputs: list[Floats]) -> Floats:
+            return view.shaped(sum(outputs[1:], outputs[0]) / len(outputs))
+
+        return self._each(u, y0, steps, mean)
 
     def simulate_interval(
         self, u: Any = None, y0: Any = None, level: float = 0.9, *, steps: int | None = None
@@ -68,16 +72,12 @@ class FittedSystem:
         It is wider where the members of a committee disagree more than that.
         """
         check_options({"level": level})
+        view = self.view()
 
         def band(outputs: list[Floats]) -> tuple[Floats, Floats]:
-            usual = np.array(
-                [np.interp(level, self.system_.levels, own) for own in self.system_.errors]
-            )
-            mean, reach = (
-                np.mean(outputs, axis=0),
-                np.maximum(usual, np.ptp(outputs, axis=0) * level / 2),
-            )
-            return self._shaped(mean - reach), self._shaped(mean + reach)
+            mean = np.mean(outputs, axis=0)
+            half_width = np.maximum(view.half_width(level), np.ptp(outputs, axis=0) * level / 2)
+            return view.shaped(mean - half_width), view.shaped(mean + half_width)
 
         return self._each(u, y0, steps, band)
 
@@ -87,9 +87,10 @@ class FittedSystem:
         The first row only starts the state. NaN in y is bridged by the model.
         """
         check_options({"horizon": horizon})
+        view = self.view()
         results = [
-            self._shaped(running.predicted(self.system_.members, *run, horizon))
-            for run in self._measured(u, y)
+            view.shaped(running.predicted(self.system_.members, *run, horizon))
+            for run in view.read_runs(u, y)
         ]
         return results if is_several(y) else results[0]
 
@@ -99,27 +100,22 @@ class FittedSystem:
         The first `warm_up` rows of each run, and after each gap, only fix the state.
         """
         check_options({"warm_up": warm_up})
-        pieces = [
-            (a[rows], b[rows])
-            for a, b in self._measured(u, y)
-            for rows in stretches(np.hstack([a, b]))
-        ]
-        pieces = [(a, b) for a, b in pieces if len(b) > warm_up]
-        require(pieces, f"no run is longer than warm_up={warm_up}")
-        measured = np.vstack([b[warm_up:] for _, b in pieces])
+        view = self.view()
+        runs = [run for run in view.read_complete_runs(u, y) if len(run[1]) > warm_up]
+        require(runs, f"no run is longer than warm_up={warm_up}")
+        measured = np.vstack([outputs[warm_up:] for _, outputs in runs])
 
         def rmse(members: Sequence[Simulator], kind: str) -> Floats:
-            outputs = (
-                mean_output(members, free_runs(members, a, b[:warm_up]))
+            modelled = (
+                mean_output(members, free_runs(members, inputs, outputs[:warm_up]))
                 if kind == "free-run"
-                else running.predicted(members, a, b, 1)
-                for a, b in pieces
+                else running.predicted(members, inputs, outputs, 1)
+                for inputs, outputs in runs
             )
-            return np.sqrt(
-                np.square(measured - np.vstack([own[warm_up:] for own in outputs])).mean(axis=0)
-            )
+            errors = measured - np.vstack([run[warm_up:] for run in modelled])
+            return np.sqrt(np.square(errors).mean(axis=0))
 
-        system, names = self.system_, pd.Index(self.system_.outputs.names, name="output")
+        system, names = view.system, pd.Index(view.outputs.names, name="output")
         frames = {
             kind: pd.DataFrame(
                 {"rmse": rmse(system.members, kind), "linear_rmse": rmse([system.baseline], kind)},
@@ -127,8 +123,8 @@ class FittedSystem:
             )
             for kind in ("free-run", "one-step")
         }
-        spread = np.tile(measured.std(axis=0), 2)
-        return pd.concat(frames, names=["kind"]).assign(nrmse=lambda table: table["rmse"] / spread)
+        std = np.tile(measured.std(axis=0), 2)
+        return pd.concat(frames, names=["kind"]).assign(nrmse=lambda table: table["rmse"] / std)
 
     def residual_correlations(self, u: Any, y: Any, max_lag: int = 20) -> pd.DataFrame:
         """The one-step residuals' correlation with their own past and with past inputs.
@@ -138,17 +134,20 @@ class FittedSystem:
         """
         check_options({"max_lag": max_lag})
         blocks = []
-        for own_u, own_y in self._measured(u, y):
-            residuals = own_y - running.predicted(self.system_.members, own_u, own_y, 1)
-            block = np.hstack([own_u, residuals])[LEAD:]
+        for inputs, outputs in self.view().read_runs(u, y):
+            residuals = outputs - running.predicted(self.system_.members, inputs, outputs, 1)
+            block = np.hstack([inputs, residuals])[LEAD:]
             blocks += [block, np.full((max_lag, block.shape[1]), np.nan)]
         inputs, residuals = np.hsplit(np.vstack(blocks), [len(self.system_.inputs)])
         return analysis.correlations(residuals, inputs, self.system_, max_lag)
 
     def runner(self, u0: Any = None, y0: Any = None) -> Runner:
-        """The model with a state, to step by hand. It starts at rest under `u0`, or, for one
-        output `y0`, in the state that most likely gives it."""
-        system, (states, _) = self._system(), self._operating_point(u0, y0)
+        """The model with a state, to step by hand.
+
+        It starts at rest under `u0`, or, for one output `y0`, in the state that most likely
+        gives it.
+        """
+        system, (states, _) = self.view().system, self._operating_point(u0, y0)
         return Runner(system.members, states, system.inputs, system.outputs, self.record_.is_flat)
 
     def steady_state(self, u0: Any = None) -> Any:
@@ -158,22 +157,29 @@ class FittedSystem:
 
     def linearize(self, u0: Any = None, y0: Any = None) -> Linearization:
         """`A, B, C, D, dt` and the operating point: at rest under `u0`, or at the output `y0`."""
-        return analysis.linearized(self._system(), *self._operating_point(u0, y0))
+        return analysis.linearized(self.view().system, *self._operating_point(u0, y0))
 
     def local_dynamics(self) -> pd.DataFrame:
         """Poles and steady-state gains of the true Jacobian at each local model's centre."""
-        return analysis.local_dynamics(self._system())
+        return analysis.local_dynamics(self.view().system)
 
     def rules(self) -> pd.DataFrame:
         """The rule tables of the members' networks, one after the other."""
-        tables = [rule_table(member.loop.network, ()) for member in self._system().members]
+        tables = [rule_table(member.loop.network, ()) for member in self.view().system.members]
         if len(tables) == 1:
             return tables[0]
         marked = [table.assign(member=k, weight=1 / len(tables)) for k, table in enumerate(tables)]
         return Rules(pd.concat(marked, ignore_index=True).rename_axis("rule"))
 
     def summary(self) -> Text:
-        return summarise(self._system(), self.record_)
+        """The model in a few lines of text."""
+        return summarise(self.view())
+
+    def view(self) -> DynamicView:
+        """The fitted model as plots, reports and exports see it."""
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return DynamicView(self.system_, self.record_)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         return notebook_view(self, super()._repr_mimebundle_(**options))  # type: ignore[misc]
@@ -181,32 +187,15 @@ class FittedSystem:
     def __sklearn_is_fitted__(self) -> bool:
         return "system_" in self.__dict__
 
-    def _adopt(self, system: System, account: SearchRecord) -> Self:
-        self.system_, self.record_, self.dt_ = system, account, system.dt
-        self.n_models_ = sum(member.loop.network.n_models for member in system.members)
-        self.history_ = pd.DataFrame(
-            account.history, columns=["form", "n_models", "free_run_nrmse"]
-        )
+    def adopt(self, system: System, record: SearchRecord) -> Self:
+        """Become a fitted model. `fit` and `load` end with this, and change nothing before it."""
+        self.system_, self.record_, self.dt_ = system, record, system.dt
+        self.n_models_ = self.view().n_models
+        self.history_ = pd.DataFrame(record.history, columns=["form", "n_models", "free_run_nrmse"])
         return self
 
-    def _system(self) -> System:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
-        return self.system_
-
-    def _shaped(self, outputs: Floats) -> Floats:
-        return outputs[:, 0] if self.record_.is_flat else outputs
-
-    def _measured(self, u: Any, y: Any) -> list[tuple[Floats, Floats]]:
-        system, count = self._system(), len(y) if is_several(y) else 1
-        runs = zip(each_run(u, count, "u"), each_run(y, count, "y"), strict=True)
-        blocks = (paired(*run, system.inputs, system.outputs) for run in runs)
-        return [
-            (block[:, : len(system.inputs)], block[:, len(system.inputs) :]) for block in blocks
-        ]
-
     def _operating_point(self, u0: Any, y0: Any) -> tuple[list[Floats], Floats]:
-        system = self._system()
+        system = self.view().system
         u = one_row(u0, system.inputs, "u0")
         y = None if y0 is None else one_row(y0, system.outputs, "y0")[None]
         states = running.starting_states(system.members, u[None], y)
@@ -219,51 +208,22 @@ class FittedSystem:
     def _each(
         self, u: Any, y0: Any, steps: int | None, finish: Callable[[list[Floats]], Any]
     ) -> Any:
-        system, several, results = (
-            self._system(),
-            is_several(u) or (u is None and is_several(y0)),
-            [],
-        )
+        """Run every member through each run of u, and `finish` the list of their outputs."""
+        view, results = self.view(), []
+        several = is_several(u) or (u is None and is_several(y0))
         count = len(y0 if u is None else u) if several else 1
         runs = [
-            (self._inputs(own_u, steps), self._first_outputs(own_y0))
-            for own_u, own_y0 in zip(
+            (view.read_inputs(inputs, steps), view.read_first_outputs(start))
+            for inputs, start in zip(
                 each_run(u, count, "u"), each_run(y0, count, "y0"), strict=True
             )
         ]
-        for outputs, warning in run_jobs(partial(_simulated, system.members), runs, self.n_jobs):
+        simulate = partial(_simulated, view.system.members)
+        for outputs, warning in run_jobs(simulate, runs, self.n_jobs):
             if warning:
                 warnings.warn(warning, stacklevel=3)
             results.append(finish(outputs))
         return results if several else results[0]
-
-    def _inputs(self, u: Any, steps: int | None) -> Floats:
-        if len(self.system_.inputs) == 0:
-            require(
-                u is None and steps is not None,
-                "the model has no inputs, so it takes steps= and no u",
-            )
-            check_options({"steps": steps})
-            return np.empty((steps or 0, 0))
-        require(
-            u is not None and steps is None, "the model has inputs, so it takes u and no steps="
-        )
-        table = read_run(u, "u", self.system_.inputs)
-        if np.isnan(table.values.sum()):
-            row, column = np.argwhere(np.isnan(table.values))[0]
-            raise ValueError(
-                f"column '{table.names[column]}' of u holds NaN, first in row {row}; "
-                "a free run needs every input"
-            )
-        return table.values
-
-    def _first_outputs(self, y0: Any) -> Floats | None:
-        outputs = self.system_.outputs
-        if y0 is None or np.size(y0) == 0:
-            return None
-        if np.ndim(y0) == 0 or (np.ndim(y0) == 1 and len(outputs) > 1):
-            return one_row(y0, outputs, "y0")[None]
-        return read_run(y0, "y0", outputs).values
 
 
 def _simulated(
@@ -271,9 +231,8 @@ def _simulated(
 ) -> tuple[list[Floats], RangeWarning | None]:
     """Each member's outputs, for the inputs and the first outputs of a run."""
     traces = free_runs(members, *run)
-    return [
-        m.loop.outputs(trace).copy() for m, trace in zip(members, traces, strict=True)
-    ], _departure(members, traces)
+    outputs = [m.loop.outputs(trace).copy() for m, trace in zip(members, traces, strict=True)]
+    return outputs, _departure(members, traces)
 
 
 def _departure(

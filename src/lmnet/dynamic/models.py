@@ -79,29 +79,14 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
         time : array of time stamps, or a list of them, optional
             They must be even. A data frame's index of dates, durations or floats serves too.
         """
-        self._check_options()
+        self.check_options()
         check_options({"dt": dt})
         experiment = read_runs(u, y, dt, time)
-        self._fit(experiment, self._candidates(experiment.runs), self.n_members)
+        _fit(self, experiment, self._candidates(experiment.runs), self.n_members)
         return self
 
-    def _fit(
-        self, experiment: Experiment, candidates: Sequence[Candidate], n_members: int | None
-    ) -> Setting:
-        seed = seed_of(self.random_state)
-        plan = Plan(
-            Sizes(self.n_models, self.max_models),
-            n_members,
-            self.horizon,
-            seed,
-            thread_count(self.n_jobs),
-        )
-        with serial_blas(), Progress("Identifying", self.verbose, self.time_limit) as progress:
-            system, account, winner = plan.carry_out(experiment, candidates, progress)
-        self._adopt(system, account)
-        return winner
-
-    def _check_options(self) -> None:
+    def check_options(self) -> None:
+        """Raise a ValueError that names the first option whose value is not allowed."""
         check_options(self.get_params(deep=False), _OPTIONS)
 
     def _dead_times(self, runs: Runs) -> list[int]:
@@ -247,7 +232,7 @@ def identify(
         "n_jobs": n_jobs,
     }
     searcher = StateSpaceModel(**options, verbose=verbose)
-    searcher._check_options()
+    searcher.check_options()
     check_options({"dt": dt})
     experiment = read_runs(u, y, dt, time)
     runs, n_outputs, candidates = experiment.runs, len(experiment.outputs), []
@@ -282,7 +267,7 @@ def identify(
     candidates += _from_one_step(
         Form.narx(3 if n_outputs == 1 else 2, n_outputs, found), Sizes(None, max_models)
     )
-    winner = searcher._fit(experiment, candidates, None)
+    winner = _fit(searcher, experiment, candidates, None)
 
     form, system = winner.form, searcher.system_
     options |= {
@@ -297,10 +282,30 @@ def identify(
             dead_time=[own[0] for own in form.u_lags],
             integrates=[bool(own) for own in form.y_lags],
             **options,
-        )._adopt(system, searcher.record_)
-    return NARXModel(len(form.y_lags[0]), [list(own) for own in form.u_lags], **options)._adopt(
+        ).adopt(system, searcher.record_)
+    return NARXModel(len(form.y_lags[0]), [list(own) for own in form.u_lags], **options).adopt(
         system, searcher.record_
     )
+
+
+def _fit(
+    model: DynamicModel,
+    experiment: Experiment,
+    candidates: Sequence[Candidate],
+    n_members: int | None,
+) -> Setting:
+    seed = seed_of(model.random_state)
+    plan = Plan(
+        Sizes(model.n_models, model.max_models),
+        n_members,
+        model.horizon,
+        seed,
+        thread_count(model.n_jobs),
+    )
+    with serial_blas(), Progress("Identifying", model.verbose, model.time_limit) as progress:
+        system, account, winner = plan.carry_out(experiment, candidates, progress)
+    model.adopt(system, account)
+    return winner
 
 
 def _orders(runs: Runs) -> tuple[int, ...]:

@@ -102,12 +102,8 @@ class Runner:
         outputs: Channels,
         is_flat: bool,
     ) -> None:
-        self._members, self._inputs, self._outputs, self._is_flat = (
-            members,
-            inputs,
-            outputs,
-            is_flat,
-        )
+        self._members, self._is_flat = members, is_flat
+        self._inputs, self._outputs = inputs, outputs
         self._states, self._first = states, states
 
     @property
@@ -120,9 +116,8 @@ class Runner:
         require(
             np.shape(state) == self.state.shape, f"the state should have shape {self.state.shape}"
         )
-        self._states = np.split(
-            np.array(state, dtype=float), np.cumsum([len(own) for own in self._states])[:-1]
-        )
+        ends = np.cumsum([len(part) for part in self._states])
+        self._states = np.split(np.array(state, dtype=float), ends[:-1])
 
     def reset(self) -> None:
         self._states = self._first
@@ -130,13 +125,10 @@ class Runner:
     def step(self, u: Any = None, y: Any = None) -> Any:
         """The output for this input. A measured y for the same step corrects the next state."""
         u = one_row(u, self._inputs, "u")[None]
-        measured = (
-            None
-            if y is None
-            else np.nan_to_num(
-                one_row(y, self._outputs, "y"), nan=np.nan, posinf=np.nan, neginf=np.nan
-            )[None]
-        )
+        measured = None
+        if y is not None:
+            measured = one_row(y, self._outputs, "y")[None]
+            measured[np.isinf(measured)] = np.nan
         traces = [
             m.loop.run(state[None], u, None, m.gain, measured)
             for m, state in zip(self._members, self._states, strict=True)

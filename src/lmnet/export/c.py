@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-import lmnet
 from lmnet.explain.summary import labels
 from lmnet.export.loops import Listing, template, work_vectors
 from lmnet.export.subject import Subject, distinct, identifier
 from lmnet.io.atomic import write_atomically
 from lmnet.model.arrays import Floats
+from lmnet.version import __version__
 
 _TEST_VECTORS = 8
 
@@ -49,7 +49,7 @@ def sources(subject: Subject, name: str, state: Floats) -> dict[str, str]:
     roles = {"input": subject.inputs, "output": subject.outputs}
     context: dict[str, Any] = {
         "subject": subject,
-        "version": lmnet.__version__,
+        "version": __version__,
         "name": name,
         "NAME": name.upper(),
         "n_states": len(state),

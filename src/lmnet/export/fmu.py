@@ -16,7 +16,6 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-import lmnet
 from lmnet.dynamic.running import one_row
 from lmnet.export.c import sources
 from lmnet.export.loops import template
@@ -24,6 +23,7 @@ from lmnet.export.subject import Subject, distinct, identifier
 from lmnet.io.atomic import write_atomically
 from lmnet.io.extras import extra
 from lmnet.model.arrays import Floats
+from lmnet.version import __version__
 
 # In a process of its own, because the build prints as it goes.
 _BUILD = "import sys; from fmpy.build import build_platform_binary as build; build(sys.argv[1])"
@@ -46,7 +46,7 @@ def to_fmu(
     """
     subject, name = Subject.of(model), identifier(name)
     state = subject.first_state(u0, y0)
-    usual = subject.usual_input if u0 is None else one_row(u0, model.system_.inputs, "u0")
+    usual = subject.view.usual_input if u0 is None else one_row(u0, model.system_.inputs, "u0")
     code = sources(subject, name, state)
     guid = str(uuid.uuid5(uuid.NAMESPACE_OID, "".join(code.values())))
     code[f"{name}_fmi.c"] = template("fmi.c.jinja").render(
@@ -102,7 +102,7 @@ def _description(subject: Subject, name: str, guid: str, usual: Floats, state: F
     """Value references count inputs, outputs and then states, as the C code does."""
     root = Element(
         "fmiModelDescription", fmiVersion="2.0", modelName=name, guid=guid,
-        description=subject.title, generationTool=f"lmnet {lmnet.__version__}",
+        description=subject.title, generationTool=f"lmnet {__version__}",
         variableNamingConvention="flat",
     )  # fmt: skip
     simulation = SubElement(

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-import lmnet
 from lmnet.export.subject import Subject
 from lmnet.io.atomic import write_atomically
 from lmnet.io.extras import extra
 from lmnet.model.arrays import Floats, Ints
+from lmnet.version import __version__
 
 _OPSET, _IR_VERSION = 17, 8  # onnxruntime lags behind the library's defaults
 _NODES = {
@@ -96,7 +96,7 @@ def to_onnx(
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
         producer_name="lmnet",
-        producer_version=lmnet.__version__,
+        producer_version=__version__,
         doc_string=subject.title,
     )
     facts: dict[str, Any] = {

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from lmnet.arguments.options import check_options, one_of
-from lmnet.dynamic.models import DynamicModel
 from lmnet.dynamic.running import usual_states
 from lmnet.export import lowering
 from lmnet.export.graph import Graph
 from lmnet.model.arrays import Floats, require
 from lmnet.model.features.features import Signals
 from lmnet.model.system import Channels
-from lmnet.regressors.base import NetworkRegressor
+from lmnet.views import DynamicView, View, view_of
 
 TOLERANCES = {"float32": 1e-4, "float64": 1e-9}  # of an output's range plus its size
 _CHECKED_ROWS = 200
@@ -23,38 +22,39 @@ _CHECKED_ROWS = 200
 
 @dataclass(frozen=True)
 class Subject:
+    """A model's view, with its lowering in one number type."""
+
     model: Any
+    view: View
     dtype: str
     graph: Graph
-    inputs: Signals | Channels
-    outputs: Signals | Channels
-    dt: float | None  # None for a static model
 
     @classmethod
     def of(cls, model: Any, dtype: Any = "float64") -> "Subject":
         dtype = dtype if isinstance(dtype, str) else getattr(dtype, "__name__", str(dtype))
         check_options({"dtype": dtype}, {"dtype": one_of(*TOLERANCES)})
-        if isinstance(model, DynamicModel):
-            system = model._system()
-            subject = cls(
-                model, dtype, lowering.step(system, dtype), system.inputs, system.outputs, system.dt
-            )
-        elif isinstance(model, NetworkRegressor):
-            model._require_fitted()
-            network = model.network_
-            subject = cls(
-                model,
-                dtype,
-                lowering.prediction(network, dtype),
-                network.inputs,
-                network.outputs,
-                None,
-            )
+        view = view_of(model)
+        if isinstance(view, DynamicView):
+            graph = lowering.step(view.system, dtype)
         else:
-            raise TypeError(f"an lmnet model is needed, not {type(model).__name__}")
+            graph = lowering.prediction(view.network, dtype)
+        subject = cls(model, view, dtype, graph)
         if dtype == "float32":
-            subject._check_precision()
+            _check_precision(subject)
         return subject
+
+    @property
+    def inputs(self) -> Signals | Channels:
+        return self.view.inputs
+
+    @property
+    def outputs(self) -> Signals | Channels:
+        return self.view.outputs
+
+    @property
+    def dt(self) -> float | None:
+        """The sample time, or None for a static model."""
+        return self.view.system.dt if isinstance(self.view, DynamicView) else None
 
     @property
     def is_dynamic(self) -> bool:
@@ -63,78 +63,65 @@ class Subject:
     @property
     def title(self) -> str:
         kind = "Dynamic local model network" if self.is_dynamic else "Local model network"
-        return f"{kind} of {self.model.n_models_} local models"
+        return f"{kind} of {self.view.n_models} local models"
 
     def domain(self) -> Graph:
-        if self.is_dynamic:
-            return lowering.known_range(self.model.system_)
-        return lowering.domain(self.model.network_, self.dtype)
+        if isinstance(self.view, DynamicView):
+            return lowering.known_range(self.view.system)
+        return lowering.domain(self.view.network, self.dtype)
 
     def first_state(self, u0: Any = None, y0: Any = None) -> Floats:
-        """As `runner(u0, y0)` starts. By default at rest under the mean training input, or,
-        where
-        there is no such rest, in the mean training state."""
-        if not self.is_dynamic:
+        """The state (states,) in which `runner(u0, y0)` starts.
+
+        By default it is at rest under the mean training input or, where there is no such rest,
+        the mean training state.
+        """
+        view = self.view
+        if not isinstance(view, DynamicView):
             require(u0 is None and y0 is None, "u0 and y0 are for dynamic models")
             return np.empty(0)
         if u0 is not None or y0 is not None:
-            return self.model.runner(self.usual_input if u0 is None else u0, y0).state
-        return np.concatenate(usual_states(self.model.system_.members, self.usual_input))
+            return self.model.runner(view.usual_input if u0 is None else u0, y0).state
+        return np.concatenate(usual_states(view.system.members, view.usual_input))
 
     def examples(self, count: int) -> tuple[list[Floats], Floats, Floats]:
-        """Arguments of the graph that are like the training data and exact in the number type,
-        the outputs for them, and how far off those may be."""
-        rng = np.random.default_rng(0)
-        if self.is_dynamic:
-            system = self.model.system_
-            low, high = system.input_ranges
+        """Arguments of the graph, the outputs (count, outputs), and how far off those may be.
+
+        The arguments are like the training data, and exact in the number type.
+        """
+        view, rng = self.view, np.random.default_rng(0)
+        if isinstance(view, DynamicView):
+            low, high = view.ranges
             u = (low + high) / 2 + (high - low) * rng.uniform(-0.25, 0.25, (count, len(low)))
             loops = [
                 (member.loop, member.mean[None, : member.loop.wiring.n_states])
-                for member in system.members
+                for member in view.system.members
             ]
             states = np.hstack([loop.run(start, u)[:-1, : start.shape[1]] for loop, start in loops])
             arguments = [self._rounded(states), self._rounded(u)]
-            y, spread = (
-                lowering.step(system, "float64")(*arguments)[1],
-                loops[0][0].network.outputs.scaling.scale[-len(self.outputs) :],
-            )
+            y = lowering.step(view.system, "float64")(*arguments)[1]
         else:
-            network = self.model.network_
-            places = network.landmarks
-            arguments = [self._rounded(places[rng.permutation(len(places))[:count]])]
-            y, spread = network.predict(arguments[0]), network.outputs.scaling.scale
-        return arguments, y, TOLERANCES[self.dtype] * (4 * spread + np.abs(y))
-
-    @property
-    def usual_input(self) -> Floats:
-        return (
-            self.model.system_.mean_input if self.is_dynamic else self.model.network_.landmarks[0]
-        )
-
-    @property
-    def ranges(self) -> Floats:
-        """(2, inputs): the least and the greatest in training."""
-        return (
-            self.model.system_.input_ranges
-            if self.is_dynamic
-            else np.array(self.model.record_.ranges)
-        )
+            points = view.network.landmarks
+            arguments = [self._rounded(points[rng.permutation(len(points))[:count]])]
+            y = view.network.predict(arguments[0])
+        std = view.network.outputs.scaling.scale[-len(view.outputs) :]
+        return arguments, y, TOLERANCES[self.dtype] * (4 * std + np.abs(y))
 
     def _rounded(self, values: Floats) -> Floats:
         return values.astype(self.dtype).astype(float)
 
-    def _check_precision(self) -> None:
-        """Overlapping local models can cancel, and then need more digits than float32 has."""
-        with np.errstate(all="ignore"):
-            arguments, y, allowed = self.examples(_CHECKED_ROWS)
-            worst = np.max(np.abs(self.graph(*arguments, dtype=self.dtype)[-1] - y) / allowed)
-        require(
-            worst <= 1,
-            f"in float32 this model would be off by {worst * TOLERANCES['float32']:.1g} of "
-            "its output's range; "
-            "export it as float64, or fit one with fewer local models or with locality=0.1",
-        )
+
+def _check_precision(subject: Subject) -> None:
+    """Overlapping local models can cancel, and then need more digits than float32 has."""
+    with np.errstate(all="ignore"):
+        arguments, y, allowed = subject.examples(_CHECKED_ROWS)
+        worst = np.max(np.abs(subject.graph(*arguments, dtype=subject.dtype)[-1] - y) / allowed)
+    require(
+        worst <= 1,
+        f"in float32 this model would be off by {worst * TOLERANCES['float32']:.1g} of "
+        "its output's range; "
+        "export it as float64, or fit one with fewer local models or with locality=0.1",
+    )
 
 
 def identifier(name: Any) -> str:
@@ -154,8 +141,8 @@ def distinct(names: Iterable[str], allowed: Callable[[str], str] = str) -> list[
     given = list(names)
     kept, result = {name for name in given if allowed(name) == name}, list[str]()
     for name in given:
-        own = allowed(name)
-        while own in result or (own != name and own in kept):
-            own += "_"
-        result.append(own)
+        valid = allowed(name)
+        while valid in result or (valid != name and valid in kept):
+            valid += "_"
+        result.append(valid)
     return result

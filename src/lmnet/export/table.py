@@ -52,7 +52,7 @@ def to_table(
         `worst_error` of multilinear interpolation, and the `worst_error_in_domain`.
     """
     subject = Subject.of(model)
-    names, base, fixed = subject.inputs.names, subject.usual_input.copy(), dict(fixed or {})
+    names, base, fixed = subject.inputs.names, subject.view.usual_input.copy(), dict(fixed or {})
     held = select(list(fixed), names, "fixed")
     base[held] = list(fixed.values())
     require(np.isfinite(base).all(), "fixed should hold finite numbers")
@@ -93,7 +93,7 @@ def to_table(
 
 
 def _grid(subject: Subject, axes: Any, held: list[int]) -> tuple[list[int], list[Floats]]:
-    names, (low, high) = subject.inputs.names, subject.ranges
+    names, (low, high) = subject.inputs.names, subject.view.ranges
     if axes is None:
         axes = [j for j in range(len(names)) if j not in held and high[j] > low[j]]
     columns = select(list(axes) if isinstance(axes, Mapping) else axes, names, "axes").tolist()

@@ -119,9 +119,9 @@ def _build(content: bytes, basis: Callable[[Floats], Any] | None) -> Any:
     require(header.version >= 1, f"there is no format version {header.version}")
     if header.method in DYNAMIC:
         dynamic = msgspec.json.decode(content, type=_DynamicFile, dec_hook=decode)
-        return construct(header.method, dynamic.options)._adopt(dynamic.system, dynamic.record)
+        return construct(header.method, dynamic.options).adopt(dynamic.system, dynamic.record)
     static = msgspec.json.decode(content, type=_StaticFile, dec_hook=decode)
-    return construct(header.method, static.options)._adopt(static.network, static.record)
+    return construct(header.method, static.options).adopt(static.network, static.record)
 
 
 def _encode(value: Any) -> Any:

@@ -21,7 +21,7 @@ def describe(model: Any) -> tuple[str, dict[str, Any]]:
             f"save takes an lmnet model and then a path, but got {type(model).__name__} first"
         )
     method, kind = found[0]
-    model._check_options()
+    model.check_options()
     options = {name: getattr(model, name) for name in kind().get_params(deep=False)}
     if options.get("regressor") is not None:
         options["regressor"] = dict(
@@ -40,7 +40,7 @@ def construct(method: Any, options: Any) -> Any:
     model.set_params(**options)
     if isinstance(inner := options.get("regressor"), dict):
         model.regressor = construct(inner.get("method"), inner.get("options"))
-    model._check_options()
+    model.check_options()
     return model
 
 

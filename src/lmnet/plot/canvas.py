@@ -11,12 +11,14 @@ import numpy as np
 
 from lmnet.arguments.options import check_options, whole
 from lmnet.arguments.tables import select
+from lmnet.dynamic.fitted import FittedSystem
 from lmnet.explain.summary import labels
 from lmnet.model.arrays import Ints, require
 from lmnet.model.features.features import Signals
 from lmnet.model.member import Member
-from lmnet.model.network import Network
-from lmnet.model.system import Channels, System
+from lmnet.model.system import Channels
+from lmnet.regressors.fitted import FittedNetwork
+from lmnet.views import DynamicView, StaticView
 
 MODEL, MEASURED, ALERT, FAINT = "#1763a6", "#30343a", "#d1571c", "#9aa1a9"
 MOST_PANELS = 12
@@ -86,25 +88,20 @@ def dots(ax: Any, x: Any, y: Any, color: str = MODEL, **options: Any) -> None:
     )
 
 
-def network_of(model: Any) -> Network:
-    require(
-        hasattr(model, "_require_fitted"),
-        f"this figure is of a static model, not of a {type(model).__name__}",
-    )
-    model._require_fitted()
-    return model.network_
+def static_view(model: Any) -> StaticView:
+    if not isinstance(model, FittedNetwork):
+        raise ValueError(f"this figure is of a static model, not of a {type(model).__name__}")
+    return model.view()
 
 
-def system_of(model: Any) -> System:
-    require(
-        hasattr(model, "_system"),
-        f"this figure is of a dynamic model, not of a {type(model).__name__}",
-    )
-    return model._system()
+def dynamic_view(model: Any) -> DynamicView:
+    if not isinstance(model, FittedSystem):
+        raise ValueError(f"this figure is of a dynamic model, not of a {type(model).__name__}")
+    return model.view()
 
 
 def member_of(model: Any, number: int) -> tuple[Member, int]:
     """Also gives the number of its first rule."""
-    members = network_of(model).members
+    members = static_view(model).network.members
     check_options({"member": number}, {"member": whole(0, len(members) - 1)})
     return members[number], sum(own.partition.n_models for own in members[:number])

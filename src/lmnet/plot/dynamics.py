@@ -12,7 +12,7 @@ from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.running import free_runs, mean_output, usual_states
 from lmnet.model.arrays import Floats, require
 from lmnet.plot import canvas
-from lmnet.plot.canvas import ALERT, FAINT, MEASURED, MODEL, label, position, system_of
+from lmnet.plot.canvas import ALERT, FAINT, MEASURED, MODEL, dynamic_view, label, position
 
 _MOST_STEPS = 20_000  # of a run that is drawn
 _LEVELS = 5
@@ -32,9 +32,9 @@ def simulation(
 
     Runs stand end to end, up to 20,000 steps. Each starts from its first `warm_up` outputs.
     """
-    system, blocks, room = system_of(model), [], _MOST_STEPS
+    system, blocks, room = dynamic_view(model).system, [], _MOST_STEPS
     shown = select(outputs, system.outputs.names, "outputs")[: canvas.MOST_PANELS]
-    for inputs, measured in model._measured(u, y):
+    for inputs, measured in model.view().read_runs(u, y):
         for rows in stretches(inputs):
             own_u, own_y = inputs[rows][:room], measured[rows][:room]
             if len(own_y) and not np.isnan(own_y[:warm_up]).all():
@@ -76,7 +76,7 @@ def correlations(
     model: Any, u: Any, y: Any, *, output: Any = 0, max_lag: int = 20, ax: Any = None
 ) -> Any:
     """The one-step residuals' correlation with themselves and each input, with 99% bounds."""
-    outputs = system_of(model).outputs
+    outputs = dynamic_view(model).system.outputs
     name, table = (
         outputs.names[position(outputs, output, "output")],
         model.residual_correlations(u, y, max_lag),
@@ -98,7 +98,7 @@ def correlations(
 
 def poles(model: Any, *, ax: Any = None) -> Any:
     """The poles of the true Jacobian at each local model's centre, with the unit circle."""
-    system_of(model)
+    dynamic_view(model)
     ax, table = canvas.single(ax, (4.6, 4.4)), model.local_dynamics()
     circle, values = (
         np.exp(2j * np.pi * np.linspace(0, 1, 200)),
@@ -116,7 +116,7 @@ def poles(model: Any, *, ax: Any = None) -> Any:
 def step_responses(model: Any, *, output: Any = 0, steps: int | None = None, ax: Any = None) -> Any:
     """For each input, the response to a small step, per unit of that input, at five of its levels.
     The other inputs are at their means. Unlike curves show nonlinearity."""
-    system = system_of(model)
+    system = dynamic_view(model).system
     require(len(system.inputs), "the model has no inputs")
     o, (low, high) = position(system.outputs, output, "output"), system.input_ranges
     steps, moving = (

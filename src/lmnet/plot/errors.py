@@ -7,9 +7,10 @@ from matplotlib.ticker import MaxNLocator
 
 from lmnet.arguments.measurements import paired
 from lmnet.arguments.tables import read_targets, select
+from lmnet.dynamic.fitted import FittedSystem
 from lmnet.model.arrays import Floats, Ints, require
 from lmnet.plot import canvas
-from lmnet.plot.canvas import ALERT, FAINT, MODEL, label, network_of, position
+from lmnet.plot.canvas import ALERT, FAINT, MODEL, label, position, static_view
 
 _MOST_FORMS = 4  # that grew, and one that stayed linear
 
@@ -46,8 +47,8 @@ def residuals(
 
 def sizes(model: Any, *, ax: Any = None) -> Any:
     """The error against the number of local models; for a dynamic model, of its best forms."""
-    if hasattr(model, "_system"):
-        network = model._system().members[0].loop.network
+    if isinstance(model, FittedSystem):
+        network = model.view().network
         ax, history = canvas.single(ax, (6.4, 4.4)), model.history_
         forms = history.sort_values("free_run_nrmse").groupby("form", sort=False)["n_models"].max()
         for form in [*forms.index[forms > 1][:_MOST_FORMS], *forms.index[forms == 1][:1]]:
@@ -55,7 +56,7 @@ def sizes(model: Any, *, ax: Any = None) -> Any:
             ax.plot(own.index, own, "o-", markersize=4, label=canvas.plain(form, 45))
         ax.set_ylabel("Free-run NRMSE on held-out rows")
     else:
-        network, history = network_of(model), model.history_
+        network, history = static_view(model).network, model.history_
         ax, outputs = canvas.single(ax), network.outputs
         for column, name in (("rmse", "Training rows"), ("validation_rmse", "Validation rows")):
             if column in history:
@@ -96,12 +97,12 @@ def _scale_errors(ax: Any) -> None:
 def _compared(model: Any, X: Any, y: Any, output: Any) -> tuple[Floats, Floats, Floats, str, Ints]:
     """The rows to show, their measured and predicted output, its label, and their places.
     y may be that output alone."""
-    network = network_of(model)
+    network = static_view(model).network
     o, is_alone = position(network.outputs, output, "output"), np.ndim(y) == 1
     rows = (
-        paired(model._read_inputs(X), read_targets(y))
+        paired(model.view().read_inputs(X), read_targets(y))
         if is_alone
-        else paired(*model._tables_like_training(X, y))
+        else model.view().read_rows(X, y)
     )
     measured, predicted = rows.Y[:, 0 if is_alone else o], network.predict(rows.X)[:, o]
     shown = np.union1d(

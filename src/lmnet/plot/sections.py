@@ -15,7 +15,7 @@ from lmnet.arguments.tables import select
 from lmnet.model.arrays import Floats, require
 from lmnet.model.blending import dense
 from lmnet.plot import canvas
-from lmnet.plot.canvas import ALERT, FAINT, MODEL, label, network_of, position
+from lmnet.plot.canvas import ALERT, FAINT, MODEL, label, position, static_view
 
 _STEPS, _GRID = 300, 160
 _VISIBLE = 0.01  # a validity that never reaches this is not drawn
@@ -33,7 +33,7 @@ def slices(
     ax: Any = None,
 ) -> Any:
     """The output along each input, with its band. The curve is dashed outside the domain."""
-    network = network_of(model)
+    network = static_view(model).network
     o, base = position(network.outputs, output, "output"), _base(model, point)
     columns = _columns(model, inputs, canvas.MOST_PANELS, exact=False)
     axes, known = canvas.panels(ax, len(columns), sharey=True), []
@@ -60,7 +60,7 @@ def surface(
 ) -> Any:
     """The output over two inputs: a contour map that is pale outside the domain, or on 3-D axes
     a surface."""
-    network, (ax, X, a, b) = network_of(model), _plane(model, inputs, point, ax)
+    network, (ax, X, a, b) = static_view(model).network, _plane(model, inputs, point, ax)
     o = position(network.outputs, output, "output")
     y, inside = network.predict(X)[:, o].reshape(a.shape), network.in_domain(X).reshape(a.shape)
     if ax.name == "3d":
@@ -140,7 +140,7 @@ def local_models(
 ) -> Any:
     """Along one input, the network, and each local model where it has a say. The colours are
     those of `validities`."""
-    network, (ax, X, j) = network_of(model), _line(model, input, point, ax)
+    network, (ax, X, j) = static_view(model).network, _line(model, input, point, ax)
     o, (validity, _) = position(network.outputs, output, "output"), _validity(model, member, X)
     own, scaling, y = network.members[member], network.outputs.scaling, network.predict(X)[:, o]
     for i in np.flatnonzero(validity.max(axis=1) > _VISIBLE):
@@ -159,13 +159,13 @@ def local_models(
 
 
 def _base(model: Any, point: Any) -> Floats:
-    network = network_of(model)
+    network = static_view(model).network
     base = network.landmarks[0].copy()
     if hasattr(point, "keys"):
         base[select(list(point.keys()), network.inputs.names, "point")] = list(dict(point).values())
     elif point is not None:
         base = np.ravel(point).astype(float)
-    return model._inputs(base[None])[0]
+    return model.view().read_points(base[None])[0]
 
 
 def _columns(model: Any, inputs: Any, count: int, exact: bool = True) -> list[int]:

@@ -9,7 +9,7 @@ from lmnet.model.arrays import require
 from lmnet.model.partitions.gates import GateTree
 from lmnet.model.partitions.tree import children
 from lmnet.plot import canvas
-from lmnet.plot.canvas import FAINT, MODEL, label, network_of
+from lmnet.plot.canvas import FAINT, MODEL, label, static_view
 
 _LETTERS = 14
 _MOST_BARS = 20
@@ -19,7 +19,7 @@ _MOST_NUMBERS = 50
 
 def relevance(model: Any, *, ax: Any = None) -> Any:
     """The share of the model's sensitivity that each of the 20 most relevant inputs has."""
-    inputs, shares = network_of(model).inputs, model.relevance_["total"].to_numpy()
+    inputs, shares = static_view(model).network.inputs, model.relevance_["total"].to_numpy()
     order = np.argsort(-shares, kind="stable")[:_MOST_BARS][::-1]
     ax = canvas.single(ax, (5.6, 0.36 * len(order) + 0.8))
     ax.bar_label(

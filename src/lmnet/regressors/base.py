@@ -1,7 +1,6 @@
 """Fitting, as far as it is the same for every regressor."""
 
 import dataclasses
-import re
 import warnings
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
@@ -15,7 +14,6 @@ from lmnet.arguments import tables
 from lmnet.arguments.measurements import Measurements, paired
 from lmnet.arguments.options import OPTIONS, Allowed, CommonOptions, check_options, seed_of
 from lmnet.arguments.partitioned import draw_sample, is_collection
-from lmnet.arguments.tables import Table
 from lmnet.estimation.data import Problem, Rows
 from lmnet.estimation.linear.least_squares import LeastSquares
 from lmnet.estimation.linear.online import blank_correction, update
@@ -35,7 +33,6 @@ from lmnet.trust.band import Fit, calibrate
 from lmnet.trust.record import (
     Assessment,
     FitRecord,
-    has_gross_error,
     history_columns,
     listed,
     ranges_of,
@@ -82,7 +79,7 @@ class NetworkRegressor(
         X_val, y_val : optional
             Validation rows. They choose the size, and are not fitted.
         """
-        self._check_options()
+        self.check_options()
         require(
             y is not None,
             f"{type(self).__name__} requires y to be passed, but the target y is None",
@@ -121,8 +118,7 @@ class NetworkRegressor(
             self.fit(X, y, sample_weight)
             pending = np.column_stack(rows).tolist() if len(rows.X) < _FIRST_BATCH else []
         else:
-            x_table, y_table = self._tables_like_training(X, y)
-            rows = paired(x_table, y_table, sample_weight)
+            rows = self.view().read_rows(X, y, sample_weight)
             pending = self._learn(rows.take(np.flatnonzero(rows.weights)), float(forgetting))
         ranges = ranges_of(self.record_.ranges, rows.X[rows.weights > 0])
         self.record_ = replace(self.record_, assessment=None, pending=pending, ranges=ranges)
@@ -137,11 +133,8 @@ class NetworkRegressor(
             sample = draw_sample(X, y, sample_weight, self._rng())
             X, y, sample_weight = sample[:3]
         if self._continues():
-            given, inputs, outputs = (
-                self._like_training(X, y, sample_weight),
-                self.network_.inputs,
-                self.network_.outputs,
-            )
+            given = self._like_training(X, y, sample_weight)
+            inputs, outputs = self.network_.inputs, self.network_.outputs
         else:
             given = Measurements.of(
                 tables.read_inputs(X), tables.read_targets(y), sample_weight, self.random_state
@@ -166,7 +159,7 @@ class NetworkRegressor(
                 table, network.inputs, network.outputs, self.record_.is_named, self.record_.is_flat
             )
             fresh = clone(self).fit(X, Y, table[:, -1])
-            self._adopt(fresh.network_, fresh.record_)
+            self.adopt(fresh.network_, fresh.record_)
         else:
             least_squares = LeastSquares(network.features.basis.n_terms, float(self.ridge))
             with serial_blas():
@@ -180,22 +173,18 @@ class NetworkRegressor(
 
         This model stays as it is, but its summary and its file then carry the result.
         """
-        self._require_fitted()
+        view = self.view()
         if is_collection(X):
             X, y, sample_weight = draw_sample(X, y, sample_weight, self._rng())[:3]
         rows = self._like_training(X, y, sample_weight).rows
-        sound, names = self._without_gross_errors(rows), self.network_.inputs.names
+        sound, names = view.without_gross_errors(rows), view.inputs.names
         assessment = assess(self, sound, names if self.record_.is_named else None)
         assessment = replace(assessment, n_gross=len(rows.X) - len(sound.X))
         self.record_ = replace(self.record_, assessment=assessment)
         return assessment
 
-    def _without_gross_errors(self, rows: Rows) -> Rows:
-        """One typing error would otherwise decide an RMSE."""
-        names = self.network_.inputs.names + self.network_.outputs.names
-        return rows.take(np.flatnonzero(~has_gross_error(rows, self.record_.suspects, names)))
-
-    def _check_options(self) -> None:
+    def check_options(self) -> None:
+        """Raise a ValueError that names the first option whose value is not allowed."""
         check_options(self.get_params(deep=False), self._options)
 
     def _continues(self) -> bool:
@@ -217,26 +206,14 @@ class NetworkRegressor(
             history.statuses,
             "line" if given.labels.name == "line" else "row",
         )
-        self._adopt(network, record)
+        self.adopt(network, record)
         self._partitions = history.partitions
         return self
 
     def _like_training(self, X: Any, y: Any, sample_weight: Any) -> Measurements:
-        return Measurements.of(*self._tables_like_training(X, y), sample_weight, self.random_state)
-
-    def _tables_like_training(self, X: Any, y: Any) -> tuple[Table, Table]:
-        """Rows for a fitted model, under the names that it already has."""
-        names = self.network_.outputs.names
-        is_named = not all(re.fullmatch(r"y\d*", name) for name in names)
-        y_table = tables.read_targets(y, names if is_named else None)
-        require(
-            len(y_table.names) == len(names),
-            f"y has {len(y_table.names)} columns, but the model has {len(names)} outputs",
-        )
-        x_table = self._read_inputs(X)._replace(
-            names=self.network_.inputs.names, is_named=self.record_.is_named
-        )
-        return x_table, y_table._replace(names=names)
+        view = self.view()
+        inputs, targets = view.read_inputs(X), view.read_targets(y)
+        return Measurements.of(inputs, targets, sample_weight, self.random_state)
 
     def _least_squares(self, problem: Problem) -> LeastSquares:
         return LeastSquares(problem.features.basis.n_terms, float(self.ridge))

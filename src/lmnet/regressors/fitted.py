@@ -10,15 +10,14 @@ from msgspec.structs import astuple
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 
-from lmnet.arguments import tables
 from lmnet.arguments.options import check_options
 from lmnet.arguments.partitioned import is_collection, lazily
-from lmnet.arguments.tables import Table
 from lmnet.explain.rules import rule_table
 from lmnet.explain.summary import Text, notebook_view, summarise
 from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.member import Partition
 from lmnet.model.network import Network
+from lmnet.regressors.view import StaticView
 from lmnet.runtime.threads import blocks, in_order, threads
 from lmnet.trust.reactivation import find_reactivation
 from lmnet.trust.record import FitRecord, Suspect
@@ -62,32 +61,33 @@ class FittedNetwork:
 
         With `return_std`, also the standard deviation of a new measurement, noise included.
         """
-        mean = self._shaped(self._answer("predict", X))
-        return (mean, self._shaped(self._answer("std", X))) if return_std else mean
+        view = self.view()
+        mean = view.shaped(self._answer("predict", X))
+        return (mean, view.shaped(self._answer("std", X))) if return_std else mean
 
     def predict_interval(self, X: ArrayLike, level: float = 0.9) -> tuple[Floats, Floats]:
         """The lower and upper ends between which a new measurement falls with chance `level`."""
         check_options({"level": level})
-        mean, reach = (
-            self._answer("predict", X),
-            self._answer("std", X) * self.network_.band.multiples(level),
-        )
-        return self._shaped(mean - reach), self._shaped(mean + reach)
+        view, mean = self.view(), self._answer("predict", X)
+        half_width = self._answer("std", X) * view.network.band.multiples(level)
+        return view.shaped(mean - half_width), view.shaped(mean + half_width)
 
     def in_domain(self, X: ArrayLike) -> Flags:
         """For each row, whether there was training data there. Holes count, as well as edges."""
         return self._answer("in_domain", X)
 
     def domain_distance(self, X: ArrayLike) -> Floats:
-        """For each row, a number that is at most 1 in the domain, and grows outside it. Unlike
-        `in_domain`, it tells an optimiser the way back."""
+        """For each row, a number that is at most 1 in the domain, and grows outside it.
+
+        Unlike `in_domain`, it tells an optimiser the way back.
+        """
         return self._answer("domain_distance", X)
 
     @property
     def ranges_(self) -> pd.DataFrame:
         """The `low` and `high` end of each input in training. It serves as a learner's bounds."""
-        self._require_fitted()
-        return pd.DataFrame(self.record_.ranges, ["low", "high"], list(self.network_.inputs.names))
+        view = self.view()
+        return pd.DataFrame(view.ranges, ["low", "high"], list(view.inputs.names))
 
     def validity(self, X: ArrayLike) -> Floats:
         """Each local model's share of each row, (rows, `n_models_`). Rows sum to one."""
@@ -98,12 +98,11 @@ class FittedNetwork:
 
         The shape is (rows, inputs), or (rows, outputs, inputs) if y had two dimensions.
         """
-        return self._shaped(self._answer("gradient", X))
+        return self.view().shaped(self._answer("gradient", X))
 
     def rules(self) -> pd.DataFrame:
         """One row for each local model, in the user's names and units. It prints as IF-THEN."""
-        self._require_fitted()
-        return rule_table(self.network_, self.record_.statuses)
+        return rule_table(self.view().network, self.record_.statuses)
 
     def reactivation(self, margin: float = 0.25, rise: float = 0.1) -> pd.DataFrame:
         """The local models whose validity falls away from the centre and then rises again.
@@ -112,14 +111,17 @@ class FittedNetwork:
         much: one row a local model, with its validity at the dip and at the second peak, and
         where that lies.
         """
-        self._require_fitted()
         check_options({"margin": margin, "rise": rise})
-        return find_reactivation(self.network_, margin, rise)
+        return find_reactivation(self.view().network, margin, rise)
 
     def summary(self) -> Text:
         """The model in a few lines of text."""
+        return summarise(self.title, self.view().network, self.record_, self._advice)
+
+    def view(self) -> StaticView:
+        """The fitted model as plots, reports and exports see it."""
         self._require_fitted()
-        return summarise(self.title, self.network_, self.record_, self._advice)
+        return StaticView(self.network_, self.record_, type(self).__name__)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         return notebook_view(self, super()._repr_mimebundle_(**options))  # type: ignore[misc]
@@ -127,8 +129,8 @@ class FittedNetwork:
     def __sklearn_is_fitted__(self) -> bool:
         return "network_" in self.__dict__
 
-    def _adopt(self, network: Network, record: FitRecord) -> Self:
-        """Become the fitted model. Nothing before this changes the estimator."""
+    def adopt(self, network: Network, record: FitRecord) -> Self:
+        """Become a fitted model. `fit` and `load` end with this, and change nothing before it."""
         require(
             np.shape(record.ranges) == (2, len(network.inputs)), "'ranges' should match the inputs"
         )
@@ -154,50 +156,19 @@ class FittedNetwork:
 
     def _answer(self, method: str, X: Any) -> Any:
         """A method of the network: on threads for many rows, and lazily for a Dask collection."""
+        view = self.view()
+        function = getattr(view.network, method)
         if type(X) is not np.ndarray and is_collection(X):
-            self._require_fitted()
-            alone, example = (
-                copy.copy(self),
-                getattr(self.network_, method)(self.network_.landmarks[:1]),
-            )
-            alone.n_jobs = 1
-            return lazily(partial(alone._answer, method), X, example)
-        values = self._inputs(X)
-        function = getattr(self.network_, method)
+            serial: FittedNetwork = copy.copy(self)
+            serial.n_jobs = 1
+            return lazily(partial(serial._answer, method), X, function(view.usual_input[None]))
+        values = view.read_points(X)
         if len(values) < 2 * _THREAD_ROWS:
             return function(values)
         example, spans = function(values[:1]), blocks(len(values), _THREAD_ROWS)
         result = np.empty((len(values), *example.shape[1:]), example.dtype)
         with threads(self.n_jobs):
-            for rows, part in zip(
-                spans, in_order(lambda rows: function(values[rows]), spans), strict=True
-            ):
+            parts = in_order(lambda rows: function(values[rows]), spans)
+            for rows, part in zip(spans, parts, strict=True):
                 result[rows] = part
         return result
-
-    def _inputs(self, X: Any) -> Floats:
-        """Checked inputs for a fitted model. A plain float array takes the short way."""
-        self._require_fitted()
-        if (
-            type(X) is np.ndarray
-            and X.dtype == np.float64
-            and X.shape[1:] == (self.n_features_in_,)
-            and X.flags.aligned
-            and np.isfinite(X).all()
-        ):
-            return X
-        return self._read_inputs(X).values
-
-    def _read_inputs(self, X: Any) -> Table:
-        table = tables.read_inputs(X, self.network_.inputs.names if self.record_.is_named else None)
-        require(
-            len(table.names) == self.n_features_in_,
-            f"X has {len(table.names)} features, but {type(self).__name__} is expecting "
-            f"{self.n_features_in_} features as input",
-        )
-        tables.check_units(X, self.network_.inputs)
-        return table
-
-    def _shaped(self, result: Floats) -> Floats:
-        """Drop the outputs' axis, which is the second, if y had none."""
-        return result[:, 0] if self.record_.is_flat else result

@@ -88,7 +88,7 @@ class FractalRegressor(NetworkRegressor):
     def predict_band(self, X: ArrayLike) -> tuple[Floats, Floats]:
         """The paper's band, as lower and upper ends: each unit's worst negative and positive
         error on the rows in its support, blended by validity and added to the prediction."""
-        values, network = self._inputs(X), self.network_
+        values, network = self.view().read_points(X), self.network_
         worst = network.members[0].worst
         require(worst is not None, "this model holds no worst errors")
         errors = mix(
@@ -96,7 +96,7 @@ class FractalRegressor(NetworkRegressor):
             network.shares(network.features.evaluate(values)[0]),
         )
         lower, upper = network.predict(values) + errors.mT * network.outputs.scaling.scale
-        return self._shaped(lower), self._shaped(upper)
+        return self.view().shaped(lower), self.view().shaped(upper)
 
     @property
     def lacks_data_(self) -> Any:

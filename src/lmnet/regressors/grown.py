@@ -75,7 +75,8 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         history = History(self._past(), self._partitions, n_models, stopped)
         with threads(self.n_jobs):
             fit = self._estimated(history, problem)
-            return copy.copy(self).set_params(n_models=n_models)._finish(fit, given, history)
+            resized: Self = copy.copy(self).set_params(n_models=n_models)
+            return resized._finish(fit, given, history)
 
     def regrow(
         self,
@@ -111,7 +112,8 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
             kept = {i: member.coefficients[i] for i in range(first)}
             kept |= {i + shift: member.coefficients[i] for i in range(end, self.n_models_)}
             fit = self._estimated(history, problem, within, kept)
-            return copy.copy(self)._finish(fit, given, history)
+            regrown: Self = copy.copy(self)
+            return regrown._finish(fit, given, history)
 
     def _continues(self) -> bool:
         return bool(self.warm_start) and self.__sklearn_is_fitted__()
@@ -165,7 +167,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         self, X: Any, y: Any, sample_weight: Any
     ) -> tuple[Problem, Measurements]:
         self._require_fitted()
-        self._check_options()
+        self.check_options()
         given = self._like_training(X, y, sample_weight)
         return Problem(given.rows, self.network_.features, self.network_.outputs), given
 

@@ -21,8 +21,8 @@ _MOST_STEPS = 400_000  # of all members, in one drawing
 
 def explorer(subject: Subject, Y: Floats) -> tuple[str, dict[str, Any]]:
     """The code defines `evaluate` and `trust`. Y holds measured outputs, which set their axes."""
-    model, (low, high) = subject.model, subject.ranges
-    start, moving = subject.usual_input, np.flatnonzero(high > low)
+    model, (low, high) = subject.model, subject.view.ranges
+    start, moving = subject.view.usual_input, np.flatnonzero(high > low)
     facts: dict[str, Any] = {"start": start.tolist(), "points": 21 if subject.is_dynamic else 61}
     if subject.is_dynamic:
         system = model.system_

@@ -13,19 +13,17 @@ import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
 
-import lmnet
 from lmnet import plot
-from lmnet.arguments.measurements import paired
-from lmnet.dynamic.models import DynamicModel
 from lmnet.estimation.data import Rows
 from lmnet.explain.summary import first_rules
 from lmnet.export.subject import Subject
 from lmnet.io.atomic import write_atomically
 from lmnet.model.features.bases import UserBasis
 from lmnet.plot.canvas import FIGURE_MAKER
-from lmnet.regressors.base import NetworkRegressor
 from lmnet.report.explorer import explorer
 from lmnet.report.verdict import dynamic_verdict, static_verdict
+from lmnet.version import __version__
+from lmnet.views import DynamicView, view_of
 
 _PICTURED_OUTPUTS = 4
 _MOST_TREE_LEAVES = 60
@@ -39,28 +37,16 @@ def write_report(model: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> No
     The measurements may be the training data or new ones. If they are the training data of a
     static model that has not been assessed, copies of it are fitted to measure its error.
     """
-    outputs: Any
-    if isinstance(model, DynamicModel):
-        network = model._system().members[0].loop.network
-        verdict, drawings, outputs = (
-            dynamic_verdict(model, X, y),
-            _dynamic(model, X, y),
-            model.system_.outputs,
-        )
-        Y = np.vstack([own for _, own in model._measured(X, y)])
-    elif isinstance(model, NetworkRegressor):
-        model._require_fitted()
-        network, rows = model.network_, paired(*model._tables_like_training(X, y))
-        verdict, Y, outputs = static_verdict(model, rows), rows.Y, network.outputs
-        drawings = _static(model, rows, verdict.rows)
+    view = view_of(model, "write_report takes an lmnet model first, but got")
+    if isinstance(view, DynamicView):
+        verdict, drawings = dynamic_verdict(model, X, y), _dynamic(model, X, y)
+        Y = np.vstack([outputs for _, outputs in view.read_runs(X, y)])
     else:
-        raise TypeError(f"write_report takes an lmnet model first, but got {type(model).__name__}")
-    # A user's basis cannot run in the page.
-    code, facts = (
-        ("", {})
-        if isinstance(network.features.basis, UserBasis)
-        else explorer(Subject.of(model), Y)
-    )
+        rows = view.read_rows(X, y)
+        verdict, Y = static_verdict(model, rows), rows.Y
+        drawings = _static(model, rows, verdict.rows)
+    is_live = not isinstance(view.network.features.basis, UserBasis)  # which no page can run
+    code, facts = explorer(Subject.of(model), Y) if is_live else ("", {})
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("lmnet.report"),
         autoescape=True,
@@ -68,8 +54,8 @@ def write_report(model: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> No
         lstrip_blocks=True,
     )
     page = environment.get_template("report.html.jinja").render(
-        title=", ".join(outputs.names),
-        version=lmnet.__version__,
+        title=", ".join(view.outputs.names),
+        version=__version__,
         verdict=verdict,
         code=code,
         facts=facts,

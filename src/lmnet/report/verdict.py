@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lmnet.dynamic.data.reading import stretches
 from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.fitted import RangeWarning
 from lmnet.estimation.data import Rows
@@ -111,7 +110,7 @@ def static_verdict(model: Any, rows: Rows) -> Verdict:
     if assessment is None and seen == 1 and len(np.unique(rows.X[:1000], axis=0)) >= MIN_POINTS:
         assessment = copy.copy(model).assess(rows.X, rows.Y)
 
-    rows = model._without_gross_errors(rows) if seen else rows
+    rows = model.view().without_gross_errors(rows) if seen else rows
     count = len(rows.X)
     rows = rows.take(np.random.default_rng(0).permutation(count)[:_SAMPLE_ROWS])
     errors = rows.Y - network.predict(rows.X)
@@ -202,9 +201,8 @@ def dynamic_verdict(model: Any, u: Any, y: Any) -> Verdict:
         )
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RangeWarning)
-        for own_u, own_y in model._measured(u, y):
-            for rows in stretches(np.hstack([own_u, own_y])) if len(system.inputs) else ():
-                model.simulate(own_u[rows], own_y[rows][:LEAD])
+        for inputs, measured in model.view().read_complete_runs(u, y) if len(system.inputs) else ():
+            model.simulate(inputs, measured[:LEAD])
     verdict.cautions += [f"On the runs given, {warning.message}." for warning in caught[:1]]
     tests = model.residual_correlations(u, y).query("against != 'itself'")
     failed = (
