@@ -27,7 +27,7 @@ def chunks(n_rows: int, height: int) -> Iterator[slice]:
 
 
 class Frozen(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fields=True):
-    """An immutable part of a network. Its fields are also its entry in a model file.
+    """An immutable part of a network.
 
     Parts check their own shapes, because compiled code indexes them without bounds checks.
     """

@@ -14,7 +14,7 @@ from lmnet.arguments.options import check_options
 from lmnet.arguments.partitioned import is_collection, lazily
 from lmnet.explain.rules import rule_table
 from lmnet.explain.summary import Text, notebook_view, summarise
-from lmnet.model.arrays import Flags, Floats, require
+from lmnet.model.arrays import Flags, Floats
 from lmnet.model.member import Partition
 from lmnet.model.network import Network
 from lmnet.regressors.view import StaticView
@@ -131,9 +131,6 @@ class FittedNetwork:
 
     def adopt(self, network: Network, record: FitRecord) -> Self:
         """Become a fitted model. `fit` and `load` end with this, and change nothing before it."""
-        require(
-            np.shape(record.ranges) == (2, len(network.inputs)), "'ranges' should match the inputs"
-        )
         self.relevance_ = pd.DataFrame(
             record.relevance, pd.Index(network.inputs.names, name="input")
         )

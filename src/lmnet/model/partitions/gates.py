@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scipy.sparse import csc_array
 
 from lmnet.model import kernels
-from lmnet.model.arrays import Floats, Frozen, Ints
+from lmnet.model.arrays import Floats, Frozen, Ints, require
 from lmnet.model.blending import Validity, dense
 from lmnet.model.partitions import ramps
 from lmnet.model.partitions.tree import Tree
@@ -25,6 +25,7 @@ class GateTree(Frozen, frozen=True, tag="gate_tree", tag_field="kind"):
     shape: Literal["sigmoid", "ramp"] = "sigmoid"
 
     def __post_init__(self) -> None:
+        require(self.shape in ("sigmoid", "ramp"), f"there is no gate of shape '{self.shape}'")
         self._freeze("gates", len(self.tree.splits), 1 + self.n_axes)
 
     @classmethod

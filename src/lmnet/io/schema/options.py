@@ -14,7 +14,7 @@ _METHODS: dict[str, Any] = {**REGRESSORS, **DYNAMIC}
 
 
 def describe(model: Any) -> tuple[str, dict[str, Any]]:
-    """Its method and options. A function or a random generator is not stored."""
+    """An estimator's method and options. A function or a random generator is not stored."""
     found = [(method, kind) for method, kind in _METHODS.items() if isinstance(model, kind)]
     if not found:
         raise TypeError(
@@ -24,9 +24,8 @@ def describe(model: Any) -> tuple[str, dict[str, Any]]:
     model.check_options()
     options = {name: getattr(model, name) for name in kind().get_params(deep=False)}
     if options.get("regressor") is not None:
-        options["regressor"] = dict(
-            zip(("method", "options"), describe(options["regressor"]), strict=True)
-        )
+        inner_method, inner_options = describe(options["regressor"])
+        options["regressor"] = {"method": inner_method, "options": inner_options}
     return method, _plain(options)
 
 
@@ -51,8 +50,6 @@ def _plain(option: Any) -> Any:
         return option.tolist()
     if isinstance(option, Mapping):
         return {str(name): _plain(value) for name, value in option.items()}
-    return (
-        option
-        if isinstance(option, str) or not np.iterable(option)
-        else [_plain(item) for item in option]
-    )
+    if np.iterable(option) and not isinstance(option, str):
+        return [_plain(item) for item in option]
+    return option
