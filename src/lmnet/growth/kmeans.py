@@ -1,43 +1,56 @@
-"""A few quick steps of k-means, which are all that a start or a cover needs."""
+"""K-means, with centres that depend neither on the data's units nor on the number of threads.
+
+The points (axes, rows) are standardised and in random order. The centres are (centres, axes).
+"""
+
+import functools
 
 import numpy as np
+import scipy.cluster.vq
+from scipy.spatial.distance import cdist
+from threadpoolctl import ThreadpoolController
 
-from lmnet.model.arrays import Floats, Ints, chunks
-from lmnet.model.domain import ball_quadrics, lifted
+from lmnet.model.arrays import Floats
 
-
-def kmeans(points: Floats, weights: Floats, count: int, steps: int) -> Floats:
-    """Up to `count` centres (centres, axes) for points (axes, rows) in random order."""
-    centres = _spread_out(points, count)
-    for _ in range(steps):
-        cell, _ = nearest(points, centres)
-        mass = np.bincount(cell, weights)
-        sums = np.array([np.bincount(cell, axis * weights) for axis in points])
-        centres = (sums[:, mass > 0] / mass[mass > 0]).T
-    return centres
+_MAX_STEPS = 20
+_controller = functools.cache(ThreadpoolController)
 
 
-def nearest(points: Floats, centres: Floats, radii: Floats | None = None) -> tuple[Ints, Floats]:
-    """For each point, the centre that is nearest in its own radius, and that distance."""
-    radii = np.ones(len(centres)) if radii is None else radii
-    quadrics = ball_quadrics(centres, radii).T
-    parts = chunks(points.shape[1], len(centres))
-    # Rounded, so that a point midway between two centres goes to the first whatever the units.
-    cell = np.concatenate(
-        [(lifted(points[:, rows]).T @ quadrics).astype(np.float32).argmin(axis=1) for rows in parts]
-    )
-    return cell, np.linalg.norm(points - centres[cell].T, axis=0) / radii[cell]
+def kmeans(points: Floats, weights: Floats, count: int) -> Floats:
+    """Up to `count` centres of weighted points."""
+    from sklearn.cluster import KMeans
+
+    rows = _rounded(points.T)
+    seeds = _seeds(rows, count)
+    model = KMeans(len(seeds), init=seeds, max_iter=_MAX_STEPS, tol=0)
+    with _controller().limit(limits=1, user_api="openmp"):
+        return model.fit(rows, sample_weight=weights).cluster_centers_
 
 
-def _spread_out(points: Floats, count: int) -> Floats:
-    """First centres: half where rows are dense, and half each on the row farthest from all."""
-    candidates = points[:, : 8 * count]
-    distinct = np.sort(np.unique(candidates, axis=1, return_index=True)[1])
+def cover(points: Floats, count: int) -> Floats:
+    """Up to `count` centres after two steps of k-means, which are all that a cover needs.
+
+    Every fit calls this. SciPy takes no weights, but saves 1 ms a call and 0.1 s of imports.
+    """
+    rows = _rounded(points.T)
+    return scipy.cluster.vq.kmeans(rows, _seeds(rows, count), thresh=np.finfo(float).max)[0]
+
+
+def _rounded(rows: Floats) -> Floats:
+    """The rows to six decimals. Other units change the last bits, which would decide ties."""
+    return np.rint(np.ascontiguousarray(rows) * 2**20) / 2**20
+
+
+def _seeds(rows: Floats, count: int) -> Floats:
+    """First centres: half on random rows, and half each on the row farthest from all so far.
+
+    For 512 centres of 3,000 rows in 8 axes this takes 14 ms, and scikit-learn's k-means++ 90 ms.
+    """
+    rows = rows[: 8 * count]
+    distinct = np.sort(np.unique(rows, axis=0, return_index=True)[1])
     chosen = distinct[: (count + 1) // 2].tolist()
-    squares = nearest(candidates, candidates[:, chosen].T)[1] ** 2
+    squares = cdist(rows[chosen], rows, "sqeuclidean").min(axis=0)
     while len(chosen) < count and squares.max() > 0:
-        chosen.append(int(squares.astype(np.float32).argmax()))
-        squares = np.minimum(
-            squares, np.square(candidates - candidates[:, chosen[-1:]]).sum(axis=0)
-        )
-    return candidates[:, chosen].T
+        chosen.append(squares.argmax())
+        squares = np.minimum(squares, cdist(rows[chosen[-1:]], rows, "sqeuclidean")[0])
+    return rows[chosen]

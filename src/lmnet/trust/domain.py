@@ -8,9 +8,9 @@ import itertools
 import numpy as np
 import scipy.ndimage
 
-from lmnet.growth.kmeans import kmeans, nearest
-from lmnet.model.arrays import Floats, Ints
-from lmnet.model.domain import MAX_MAP_CELLS, Domain, cells_of
+from lmnet.growth.kmeans import cover
+from lmnet.model.arrays import Floats, Ints, chunks
+from lmnet.model.domain import MAX_MAP_CELLS, Domain, ball_quadrics, cells_of, lifted
 from lmnet.model.limits import MAX_INPUTS
 
 _MISS = 0.005  # the share of new rows that the box, or the maps, may reject
@@ -20,9 +20,8 @@ _BALL_ROWS = 6000
 _MAX_BALLS = 512
 _MAX_ONLINE_BALLS = 768  # after that, balls grow to take in new rows
 _ROWS_PER_BALL = 3
-_LLOYD_STEPS = 3
 _POOLED_ROWS = 6.0  # each ball's radius borrows this many rows from the common one
-_STRETCH = 1.5  # a ball grows by up to this factor to take in a training row; lone rows stay out
+_MAX_WIDENING = 1.5  # of a ball, to take in a training row; lone rows stay out
 _THINNEST = 1e-4  # the least variance of a whitened direction
 _MAP_INPUTS = range(3, 25)  # with two inputs the balls are sharp; with many the maps are too many
 _GRID_LEVELS = 60  # an input with fewer is taken as set in steps, and the gaps between as no holes
@@ -31,10 +30,9 @@ _MAP_CELLS = (MAX_MAP_CELLS, 22, 16, 12, 9)
 
 
 def find_domain(u: Floats, low: Floats, high: Floats) -> Domain:
-    """For a random sample u (inputs, rows) of the training rows, and the extremes of them all."""
-    u = u[
-        :, np.sort(np.unique((_FINGERPRINT[: len(u), None] * u).sum(axis=0), return_index=True)[1])
-    ]  # replicates count once
+    """The domain of a random sample u (inputs, rows) of rows that range from `low` to `high`."""
+    fingerprints = (_FINGERPRINT[: len(u), None] * u).sum(axis=0)
+    u = u[:, np.sort(np.unique(fingerprints, return_index=True)[1])]  # replicates count once
     margins = _margins(u, high - low)
     low, high = low - margins[0], high + margins[1]
     return Domain(low, high, *_balls(u[:, :_BALL_ROWS]), *_maps(u, low, high))
@@ -51,25 +49,33 @@ def extended(domain: Domain, u: Floats) -> Domain:
     # A map is laid over the box, so it is dropped if that changes along one of its inputs.
     kept = ((low == domain.low) & (high == domain.high))[domain.pairs].all(axis=1)
     pairs, maps = domain.pairs[kept], domain.maps[kept]
-    for own, (first, second) in zip(
-        maps, cells_of(u, low, high, maps.shape[1] or 1)[pairs], strict=True
-    ):
-        np.bitwise_or.at(own, first, 1 << second)
+    cells = cells_of(u, low, high, maps.shape[1] or 1)
+    for bits, (first, second) in zip(maps, cells[pairs], strict=True):
+        np.bitwise_or.at(bits, first, 1 << second)
 
     points, centres, radii = domain.whitener @ u, domain.centres, domain.radii.copy()
-    ball, distances = nearest(points, centres, radii)
+    _, distances = _nearest(points, centres, radii)
     points, radius = points[:, distances > 1], np.median(radii)
     while points.shape[1] and len(radii) < _MAX_ONLINE_BALLS:
         centres, radii = np.vstack([centres, points[:, 0]]), np.append(radii, radius)
         points = points[:, np.linalg.norm(points - points[:, :1], axis=0) > radius]
     if points.shape[1]:
-        ball, distances = nearest(points, centres, radii)
+        ball, distances = _nearest(points, centres, radii)
         np.maximum.at(radii, ball, 1.01 * distances * radii[ball])
     return Domain(low, high, domain.whitener, centres, radii, pairs, maps)
 
 
+def _nearest(points: Floats, centres: Floats, radii: Floats) -> tuple[Ints, Floats]:
+    """Each point's nearest ball, and its distance from that centre in radii; both (rows,)."""
+    quadrics = ball_quadrics(centres, radii).T
+    squares = (lifted(points[:, rows]).T @ quadrics for rows in chunks(points.shape[1], len(radii)))
+    # Rounded, so that a point midway between two centres goes to the first whatever the units.
+    ball = np.concatenate([chunk.astype(np.float32).argmin(axis=1) for chunk in squares])
+    return ball, np.linalg.norm(points - centres[ball].T, axis=0) / radii[ball]
+
+
 def _margins(u: Floats, extent: Floats) -> Floats:
-    """(2, inputs). The gaps between the outermost rows show how fast each tail falls off."""
+    """The box's margins (2, inputs), from how fast the gaps between the outermost rows widen."""
     n_inputs, n_rows = u.shape
     count = min(n_rows - 1, 8)
     if count == 0:
@@ -93,30 +99,25 @@ def _balls(u: Floats) -> tuple[Floats, Floats, Floats]:
     points = whitener @ u
     seen, unseen = points[:, :placed], points[:, placed:]
 
-    centres = kmeans(
-        seen, np.ones(placed), min(max(placed // _ROWS_PER_BALL, 1), _MAX_BALLS), _LLOYD_STEPS
-    )
-    ball, distances = nearest(seen, centres)
+    centres = cover(seen, min(max(placed // _ROWS_PER_BALL, 1), _MAX_BALLS))
+    ball, distances = _nearest(seen, centres, np.ones(len(centres)))
     sums, counts = (np.bincount(ball, values, len(centres)) for values in (distances**2, None))
     radii = np.sqrt((sums + _POOLED_ROWS * np.mean(distances**2)) / (counts + _POOLED_ROWS)) + 1e-6
 
     if n_rows > placed:
-        _, distances = nearest(unseen, centres, radii)
+        _, distances = _nearest(unseen, centres, radii)
         miss = np.interp(len(distances), (200, 1000), (_MISS, _BALL_MISS))  # few rows say little
         radii *= max(np.quantile(distances, 1 - miss) * (1.02 + 2 / len(distances)), 1.0)
-    ball, distances = nearest(points, centres, radii)
-    stretch = np.ones(len(radii))
-    np.maximum.at(stretch, ball, np.where(distances < _STRETCH, 1.01 * distances, 1.0))
-    return whitener, centres, radii * stretch
+    ball, distances = _nearest(points, centres, radii)
+    widening = np.ones(len(radii))
+    np.maximum.at(widening, ball, np.where(distances < _MAX_WIDENING, 1.01 * distances, 1.0))
+    return whitener, centres, radii * widening
 
 
 def _maps(u: Floats, low: Floats, high: Floats) -> tuple[Ints, Ints]:
     """The finest maps on which nearly every row has another in its own or a touching cell."""
-    free = [
-        j
-        for j, own in enumerate(u)
-        if len(u) in _MAP_INPUTS and len(np.unique(own)) >= _GRID_LEVELS
-    ]
+    inputs = range(len(u)) if len(u) in _MAP_INPUTS else ()
+    free = [j for j in inputs if len(np.unique(u[j])) >= _GRID_LEVELS]
     pairs = np.array(list(itertools.combinations(free, 2)))
     for n_cells in _MAP_CELLS if len(pairs) else ():
         cells = cells_of(u, low, high, n_cells)
@@ -124,9 +125,7 @@ def _maps(u: Floats, low: Floats, high: Floats) -> tuple[Ints, Ints]:
         counts = np.array([np.bincount(place, minlength=n_cells**2) for place in places])
         square = counts.reshape(-1, n_cells, n_cells)
         around = scipy.ndimage.convolve(square, np.ones((1, 3, 3), int), mode="constant")
-        lonely = np.any(
-            [near.ravel()[place] == 1 for near, place in zip(around, places, strict=True)], axis=0
-        )
+        lonely = np.any([around[k].ravel()[place] == 1 for k, place in enumerate(places)], axis=0)
         if (lonely.sum() + 1) / len(lonely) <= _MISS:
             has_gaps = (around == 0).any(axis=(1, 2))
             return pairs[has_gaps], (around[has_gaps] > 0) @ (1 << np.arange(n_cells))
