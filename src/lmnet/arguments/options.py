@@ -29,6 +29,8 @@ class CommonOptions:
 
 
 class Allowed(NamedTuple):
+    """The values that an option may take, in words and as a test."""
+
     text: str
     test: Callable[[Any], bool]
 
@@ -58,16 +60,12 @@ def one_of(*choices: str) -> Allowed:
 
 def _are_positive(value: Any) -> bool:
     values = np.asarray(list(value.values()) if isinstance(value, Mapping) else value)
-    return (
-        values.dtype.kind in "fiu"
-        and values.ndim < 2
-        and values.size > 0
-        and bool(np.all(np.isfinite(values) & (values > 0)))
-    )
+    is_list = values.dtype.kind in "fiu" and values.ndim < 2 and values.size > 0
+    return is_list and bool(np.all(np.isfinite(values) & (values > 0)))
 
 
 def tolerances(given: Any, outputs: Sequence[str]) -> Floats:
-    """One for each output, from a number, a list, or a dict or series by name."""
+    """The tolerances (outputs,), from a number, a list, or a dict or series by name."""
     if hasattr(given, "keys"):
         named = {str(name): value for name, value in given.items()}
         require(
@@ -84,6 +82,7 @@ def tolerances(given: Any, outputs: Sequence[str]) -> Floats:
 
 
 FLAG = Allowed("True or False", lambda value: isinstance(value, Integral | np.bool_))
+_SHARE = number("above 0 and below 1", lambda value: 0 < value < 1)
 
 OPTIONS = {
     "n_models": whole(1, MAX_MODELS).or_none(),
@@ -93,7 +92,7 @@ OPTIONS = {
     "estimation": one_of("local", "global", "hybrid"),
     "ridge": number("of at least 0", lambda value: value >= 0),
     "smoothness": number("from 0.01 to 100", lambda value: 0.01 <= value <= 100),
-    "min_activation": number("above 0 and below 1", lambda value: 0 < value < 1).or_none(),
+    "min_activation": _SHARE.or_none(),
     "sharpening": one_of("softest", "uniform"),
     "n_members": whole(1, MAX_MEMBERS),
     "locality": number("from 0 to 1,000", lambda value: 0 <= value <= 1000),
@@ -101,7 +100,7 @@ OPTIONS = {
     "n_jobs": Allowed(
         "a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0
     ).or_none(),
-    "level": number("above 0 and below 1", lambda value: 0 < value < 1),
+    "level": _SHARE,
     "forgetting": number("above 0 and at most 1", lambda value: 0 < value <= 1),
     "dt": number("above 0", lambda value: value > 0).or_none(),
     "horizon": whole(1, MAX_STEPS),
@@ -109,7 +108,7 @@ OPTIONS = {
     "warm_up": whole(1, MAX_STEPS),
     "max_lag": whole(1, 10_000),
     "margin": number("from 0 to 1,000", lambda value: 0 <= value <= 1000),
-    "rise": number("above 0 and below 1", lambda value: 0 < value < 1),
+    "rise": _SHARE,
     "tolerance": Allowed("a number above 0, or one for each output", _are_positive).or_none(),
     "min_size": number("from 1e-9 to 1", lambda value: 1e-9 <= value <= 1),
     "n_children": whole(2, MAX_CHILDREN),
@@ -138,5 +137,5 @@ def check_options(options: dict[str, Any], allowed: dict[str, Allowed] = OPTIONS
 
 
 def seed_of(random_state: Any) -> int:
-    """For an option that is a number, a `RandomState` or None, as in scikit-learn."""
+    """A seed from a number, a `RandomState` or None, as in scikit-learn."""
     return int(check_random_state(random_state).randint(2**31))

@@ -23,7 +23,7 @@ def is_collection(given: Any) -> bool:
 
 
 class Sample(NamedTuple):
-    """As a user would have given it, but indexed by the rows' positions among all."""
+    """A sample as a user would have given it, but indexed by the rows' positions among all."""
 
     X: Any
     y: Any
@@ -39,78 +39,59 @@ class Partitions:
     factor: float  # on the weights
 
     def total(self, function: Callable[[Rows], Any], combine: Combine) -> Any:
-        """Dask reads each part again, so no worker holds more than it works on, and a lost one is
-        made up for."""
+        """A function of each part, combined. Dask reads each part again, so no worker holds more
+        than it works on, and a lost one is made up for."""
         from dask.delayed import delayed
 
         work = delayed(partial(_on_part, function, self.factor), traverse=False)
-        results, merge = (
-            [work(*part) for part in self.parts],
-            delayed(partial(reduce, combine), traverse=False),
-        )
+        merge = delayed(partial(reduce, combine), traverse=False)
+        results = [work(*part) for part in self.parts]
         while len(results) > 1:
             results = [merge(results[k : k + _FAN_IN]) for k in range(0, len(results), _FAN_IN)]
         return results[0].compute()
 
 
 def draw_sample(X: Any, y: Any, weights: Any, rng: np.random.Generator) -> Sample:
-    """Two passes: one checks and counts the rows, and one draws."""
+    """A random sample of the rows, in two passes: one checks and counts the rows, and one draws."""
     from dask.base import compute
     from dask.delayed import delayed
 
     require(is_collection(X), "y is a Dask collection, so X should be one too")
-    parts = list(
-        zip(
-            *(
-                _parts(own, X, role)
-                for own, role in ((X, "X"), (y, "y"), (weights, "sample_weight"))
-            ),
-            strict=True,
-        )
-    )
-    counts, positive, sums = np.array(
-        compute(*(delayed(_counted)(k, *part) for k, part in enumerate(parts)))
-    ).T
+    columns = _parts(X, X, "X"), _parts(y, X, "y"), _parts(weights, X, "sample_weight")
+    parts = list(zip(*columns, strict=True))
+    tallies = compute(*(delayed(_counted)(k, *part) for k, part in enumerate(parts)))
+    counts, positive, sums = np.array(tallies).T
     require(sums.sum() > 0, "there are no rows to fit")
     ends = np.cumsum(counts).astype(np.int64)
     size = min(_SAMPLE_ROWS, _SAMPLE_CELLS // int(X.shape[1]), int(ends[-1]))
     positions = np.sort(rng.choice(ends[-1], size, replace=False))
     picks = np.split(positions, np.searchsorted(positions, ends[:-1]))
+    starts = ends - counts.astype(np.int64)
     pieces = compute(
-        *(
-            delayed(_taken)(own - int(end - count), *part)
-            for own, end, count, part in zip(picks, ends, counts, parts, strict=True)
-            if len(own)
-        )
+        *(delayed(_taken)(rows - starts[k], *parts[k]) for k, rows in enumerate(picks) if len(rows))
     )
-    joined = [_joined(list(own), positions) for own in zip(*pieces, strict=True)]
+    X, y, weights = (_joined(list(column), positions) for column in zip(*pieces, strict=True))
     factor = 1 / min(sums.sum() / positive.sum(), 1.0)  # as for rows in memory
-    filled = [part for part, own in zip(parts, sums, strict=True) if own]
+    filled = [part for part, weight in zip(parts, sums, strict=True) if weight]
     remote = Partitions(filled, factor * sums.sum(), factor) if size < ends[-1] else None
-    return Sample(joined[0], joined[1], joined[2], positions, remote)
+    return Sample(X, y, weights, positions, remote)
 
 
 def lazily(function: Callable[[Any], Any], X: Any, example: Any) -> Any:
     """A Dask array of a function of each part of X, shaped like the `example` past its rows."""
-    meta, shape = example[:0], example.shape[1:]
-    if hasattr(X, "map_partitions"):
-        import dask.array
-        from dask.delayed import delayed
+    import dask.array
+    from dask.delayed import delayed
 
-        work = delayed(partial(_unless_empty, function, meta), traverse=False)
-        return dask.array.concatenate(
-            [
-                dask.array.from_delayed(work(part), (np.nan, *shape), meta=meta)
-                for part in _parts(X, X, "X")
-            ]
-        )
-    X = X.rechunk({1: -1})
-    axes = {
-        "drop_axis": 1,
-        "new_axis": list(range(1, meta.ndim)),
-        "chunks": (X.chunks[0], *zip(shape)),
-    }
-    return X.map_blocks(partial(_unless_empty, function, meta), meta=meta, dtype=meta.dtype, **axes)
+    meta, shape = example[:0], example.shape[1:]
+    work = partial(_unless_empty, function, meta)
+    if hasattr(X, "map_partitions"):
+        results = map(delayed(work, traverse=False), _parts(X, X, "X"))
+        blocks = [dask.array.from_delayed(part, (np.nan, *shape), meta=meta) for part in results]
+        return dask.array.concatenate(blocks)
+    chunks, new_axes = (X.chunks[0], *zip(shape)), list(range(1, meta.ndim))
+    return X.rechunk({1: -1}).map_blocks(
+        work, meta=meta, dtype=meta.dtype, drop_axis=1, new_axis=new_axes, chunks=chunks
+    )
 
 
 def _unless_empty(function: Callable[[Any], Any], empty: Any, part: Any) -> Any:
@@ -125,31 +106,20 @@ def _parts(given: Any, X: Any, role: str) -> list[Any]:
     if hasattr(given, "map_partitions"):
         parts = given.to_delayed()
         if len(parts) != given.npartitions:  # the optimiser has merged some, and so cut y unlike X
-            parts = [
-                own.to_delayed()[0] for own in map(given.get_partition, range(given.npartitions))
-            ]
+            parts = [given.get_partition(k).to_delayed()[0] for k in range(given.npartitions)]
     else:
         import dask.array
 
         lengths = getattr(X, "chunks", [[np.nan]])[0]
         is_known = not np.isnan(lengths).any()
-        require(
-            is_known or is_collection(given),
-            f"{role} should be a Dask collection that is cut like X",
-        )
+        is_cut = is_known or is_collection(given)
+        require(is_cut, f"{role} should be a Dask collection that is cut like X")
         array = dask.array.asarray(given)
+        chunks: dict[int, Any] = dict.fromkeys(range(1, array.ndim), -1)
         if is_known:
-            require(
-                array.shape[0] == X.shape[0],
-                f"X has {X.shape[0]} rows, but {role} has {array.shape[0]}",
-            )
-        parts = (
-            array.rechunk(
-                ({0: lengths} if is_known else {}) | dict.fromkeys(range(1, array.ndim), -1)
-            )
-            .to_delayed()
-            .ravel()
-        )
+            n_rows, chunks[0] = array.shape[0], lengths
+            require(n_rows == X.shape[0], f"X has {X.shape[0]} rows, but {role} has {n_rows}")
+        parts = array.rechunk(chunks).to_delayed().ravel()
     require(len(parts) == count, f"X has {count} partitions, but {role} has {len(parts)}")
     return list(parts)
 
@@ -162,11 +132,12 @@ def _rows(X: Any, y: Any, weights: Any) -> Rows:
 
 
 def _counted(number: int, X: Any, y: Any, weights: Any) -> tuple[float, float, float]:
+    """A part's number of rows, how many of them have weight, and their total weight."""
     try:
-        own = _rows(X, y, weights).weights if len(X) or len(y) else np.empty(0)
+        weights = _rows(X, y, weights).weights if len(X) or len(y) else np.empty(0)
     except ValueError as error:
         raise ValueError(f"in partition {number}, {error}") from None
-    return len(own), int(np.count_nonzero(own)), own.sum()
+    return len(weights), int(np.count_nonzero(weights)), weights.sum()
 
 
 def _on_part(function: Callable[[Rows], Any], factor: float, *part: Any) -> Any:
@@ -176,14 +147,12 @@ def _on_part(function: Callable[[Rows], Any], factor: float, *part: Any) -> Any:
 
 
 def _taken(rows: Ints, *part: Any) -> list[Any]:
-    return [None if own is None else own.take(rows, axis=0) for own in part]
+    return [None if table is None else table.take(rows, axis=0) for table in part]
 
 
 def _joined(pieces: list[Any], positions: Ints) -> Any:
     if pieces[0] is None:
         return None
-    return (
-        np.concatenate(pieces)
-        if isinstance(pieces[0], np.ndarray)
-        else pd.concat(pieces).set_axis(positions)
-    )
+    if isinstance(pieces[0], np.ndarray):
+        return np.concatenate(pieces)
+    return pd.concat(pieces).set_axis(positions)

@@ -18,6 +18,8 @@ Columns = Sequence[str | int] | str | int | None
 
 
 class Table(NamedTuple):
+    """Checked values, and what the user calls them."""
+
     values: Floats  # (rows, columns), finite
     names: tuple[str, ...]
     units: tuple[str, ...]
@@ -27,7 +29,7 @@ class Table(NamedTuple):
 
 
 def read_inputs(X: Any, expected: Sequence[str] | None = None) -> Table:
-    """Check X. A data frame's columns are picked by name where names are `expected`."""
+    """X as a table. A data frame's columns are picked by name where names are `expected`."""
     return _read(X, "X", expected)
 
 
@@ -96,19 +98,25 @@ def framed(
 ) -> tuple[Any, Any]:
     """The X and y that a user would have given, from the leading columns of a table."""
     X, Y = np.split(table, np.cumsum([len(inputs), len(outputs)]), axis=1)[:2]
-    x_frame, y_frame = (
-        pd.DataFrame(X, columns=list(inputs.names)),
-        pd.DataFrame(Y, columns=list(outputs.names)),
-    )
-    for frame, signals in ((x_frame, inputs), (y_frame, outputs)):
-        frame.attrs["units"] = dict(zip(signals.names, signals.units, strict=True))
+    x_frame, y_frame = _frame(X, inputs), _frame(Y, outputs)
     return x_frame if is_named else X, y_frame.iloc[:, 0] if is_flat else y_frame
 
 
-def check_units(given: Any, signals: Signals | Channels) -> None:
+def _frame(values: Floats, signals: Signals) -> pd.DataFrame:
+    frame = pd.DataFrame(values, columns=list(signals.names))
+    frame.attrs["units"] = dict(zip(signals.names, signals.units, strict=True))
+    return frame
+
+
+def _units(given: Any) -> dict[str, Any]:
     units = getattr(given, "attrs", {}).get("units")
+    return units if isinstance(units, dict) else {}
+
+
+def check_units(given: Any, signals: Signals | Channels) -> None:
+    units = _units(given)
     for name, known in zip(signals.names, signals.units, strict=True):
-        unit = units.get(name) if isinstance(units, dict) else None
+        unit = units.get(name)
         require(
             not (unit and known) or unit == known,
             f"column '{name}' is in {unit}, but the model has it in {known}",
@@ -116,27 +124,22 @@ def check_units(given: Any, signals: Signals | Channels) -> None:
 
 
 def _absent(name: str, present: Sequence[str], where: str) -> str:
-    close = [own for own in present if own.casefold() == name.casefold()]
+    close = [other for other in present if other.casefold() == name.casefold()]
     close += difflib.get_close_matches(name, present, n=1)
     return f"column '{name}' is not in {where}" + (f"; did you mean '{close[0]}'?" if close else "")
 
 
 def _read(given: Any, role: str, expected: Sequence[str] | None, has_gaps: bool = False) -> Table:
     names: list[str] = []
-    if (
-        role == "X"
-        and isinstance(given, pd.Series)
-        and expected
-        and set(expected) <= set(given.index)
-    ):
+    is_series = isinstance(given, pd.Series)
+    if role == "X" and is_series and expected and set(expected) <= set(given.index):
         given = given.to_dict()  # one point, by name
     if type(given) is dict:
         given = pd.DataFrame({name: np.atleast_1d(column) for name, column in given.items()})
     elif role == "y" and np.isscalar(given):
         given = [given]
-    is_flat = False
-    units = getattr(given, "attrs", {}).get("units", {})
-    if role != "X" and isinstance(given, pd.Series):
+    is_flat, known_units = False, _units(given)
+    if role != "X" and is_series:
         given, is_flat = given.to_frame(role if given.name is None else given.name), True
         if expected is not None and (len(expected) > 1 or given.columns[0] == role):
             expected = None
@@ -160,9 +163,8 @@ def _read(given: Any, role: str, expected: Sequence[str] | None, has_gaps: bool 
         values, is_flat = values[:, None], True
     if names and expected is not None and names != list(expected):
         values, names = values[:, [names.index(name) for name in expected]], list(expected)
-    labels = names or (
-        [role] if is_flat else [f"{role.lower()}{j}" for j in range(values.shape[1])]
-    )
+    numbered = [f"{role.lower()}{j}" for j in range(values.shape[1])]
+    labels = names or ([role] if is_flat else numbered)
     if expected is not None and len(expected) == len(labels):
         labels = list(expected)
     if (is_bad := np.isinf(values) if has_gaps else ~np.isfinite(values)).any():
@@ -172,10 +174,9 @@ def _read(given: Any, role: str, expected: Sequence[str] | None, has_gaps: bool 
             f"column '{labels[column]}' of {role} holds {what}, first in row {row}; "
             "drop or fill such rows"
         )
-    known = units if isinstance(units, dict) else {}
-    own_units = tuple(str(known.get(label, "")) for label in labels)
+    units = tuple(str(known_units.get(label, "")) for label in labels)
     index = given.index if isinstance(given, pd.DataFrame) else None
-    return Table(values, tuple(labels), own_units, bool(names), is_flat, index)
+    return Table(values, tuple(labels), units, bool(names), is_flat, index)
 
 
 def _frame_values(frame: pd.DataFrame, role: str) -> Floats:

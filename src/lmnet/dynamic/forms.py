@@ -11,15 +11,16 @@ from lmnet.model.arrays import Floats, Ints
 from lmnet.model.loop import Wiring
 
 Lags = tuple[tuple[int, ...], ...]  # for each signal
+Signal = tuple[str, int, int]  # "x", "y" or "u", its number, and its lag
 
 
-def _pairs(lags: Lags) -> list[tuple[int, int]]:
-    return [(signal, lag) for signal, own in enumerate(lags) for lag in own]
+def _signals(kind: str, lags: Lags) -> list[Signal]:
+    return [(kind, index, lag) for index, listed in enumerate(lags) for lag in listed]
 
 
-def _history(lags: Lags) -> list[tuple[int, int]]:
+def _history(kind: str, lags: Lags) -> list[Signal]:
     """The past values that must be kept to serve some lags."""
-    return _pairs(tuple(tuple(range(1, max(own, default=0) + 1)) for own in lags))
+    return _signals(kind, tuple(tuple(range(1, max(listed, default=0) + 1)) for listed in lags))
 
 
 def _label(name: str, lag: int) -> str:
@@ -46,7 +47,7 @@ class Form:
 
     @classmethod
     def narx(cls, order: int, n_outputs: int, dead_times: Sequence[int]) -> "Form":
-        """With one more input lag than output lags, from each input's dead time on."""
+        """A NARX form with one more input lag than output lags, from each dead time on."""
         u_lags = tuple(tuple(range(dead, dead + order + 1)) for dead in dead_times)
         return cls(0, (tuple(range(1, order + 1)),) * n_outputs, u_lags)
 
@@ -70,16 +71,13 @@ class Form:
 
     @property
     def longest_lag(self) -> int:
-        return max((lag for lags in self.all_lags for _, lag in _pairs(lags)), default=0)
+        return max((lag for _, _, lag in self._seen(*self.all_lags)), default=0)
 
     @cached_property
     def wiring(self) -> Wiring:
         y_lags, u_lags = self.all_lags
-        states = [("x", i, 0) for i in range(self.n_states)] + [
-            ("y", *pair) for pair in _history(y_lags)
-        ]
-        n_fed = len(states)
-        states += [("u", *pair) for pair in _history(u_lags)]
+        fed = self._states + _history("y", y_lags)
+        states = fed + _history("u", u_lags)
         signals = [
             *states,
             *(("u", i, 0) for i in range(len(u_lags))),
@@ -87,11 +85,9 @@ class Form:
             *(("y", o, 0) for o in range(len(y_lags))),
         ]
         place = {signal: position for position, signal in enumerate(signals)}
-        taps = [place[signal] for signal in self._seen(y_lags, u_lags)]
-        sources = [place[kind, index, lag - 1] for kind, index, lag in states]
-        return Wiring(
-            len(u_lags), len(y_lags), n_fed, np.array(taps, np.int64), np.array(sources, np.int64)
-        )
+        taps = np.array([place[signal] for signal in self._seen(y_lags, u_lags)], np.int64)
+        sources = np.array([place[kind, index, lag - 1] for kind, index, lag in states], np.int64)
+        return Wiring(len(u_lags), len(y_lags), len(fed), taps, sources)
 
     @property
     def premise(self) -> Ints:
@@ -102,70 +98,58 @@ class Form:
         return self._columns(self.y_lags, self.u_lags)
 
     def names(self, runs: Runs) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Of the network's inputs and outputs."""
+        """The names of the network's inputs and outputs."""
         prefix = "x"
         while any(name.startswith(prefix) for name in runs.u_names + runs.y_names):
             prefix = "_" + prefix
-        own = [f"{prefix}{i + 1}" for i in range(self.n_states)]
-        names = {"x": own, "y": runs.y_names, "u": runs.u_names}
-        inputs = tuple(
-            _label(names[kind][index], lag) for kind, index, lag in self._seen(*self.all_lags)
-        )
-        return inputs, (
-            *(f"{name}(k+1)" for name in own),
-            *(_label(name, 0) for name in runs.y_names),
-        )
+        states = [f"{prefix}{i + 1}" for i in range(self.n_states)]
+        names = {"x": states, "y": runs.y_names, "u": runs.u_names}
+        inputs = [_label(names[kind][i], lag) for kind, i, lag in self._seen(*self.all_lags)]
+        outputs = [f"{name}(k+1)" for name in states] + [_label(name, 0) for name in runs.y_names]
+        return tuple(inputs), tuple(outputs)
 
     def regressors(self, runs: Runs) -> Floats:
-        """(rows, lags): the measured values of the network's inputs, apart from its own states."""
-        y_lags, u_lags = self.all_lags
-        return _gathered(runs, _pairs(y_lags), _pairs(u_lags))
+        """The measured values (rows, lags) of the network's inputs, apart from its own states."""
+        return _measured(runs, self._seen(*self.all_lags)[self.n_states :])
 
     def measured_states(self, runs: Runs) -> Floats:
-        """(rows, states): the past outputs and inputs. The network's own states are zero."""
+        """The past outputs and inputs (rows, states). The network's own states are zero."""
         y_lags, u_lags = self.all_lags
-        return np.hstack(
-            [
-                np.zeros((len(runs), self.n_states)),
-                _gathered(runs, _history(y_lags), _history(u_lags)),
-            ]
-        )
+        past = _measured(runs, _history("y", y_lags) + _history("u", u_lags))
+        return np.hstack([np.zeros((len(runs), self.n_states)), past])
 
     def describe(self) -> str:
-        def span(lags: Lags) -> str:
-            texts = (
-                "none"
-                if not own
-                else f"{own[0]} to {own[-1]}"
-                if 1 < len(own) == own[-1] - own[0] + 1
-                else ", ".join(map(str, own))
-                for own in lags
-            )
-            return "; ".join(texts) if len(set(lags)) > 1 else next(texts, "none")
-
+        y_lags, u_lags = _describe(self.y_lags), _describe(self.u_lags)
         if not self.n_states:
-            return f"NARX with output lags {span(self.y_lags)} and input lags {span(self.u_lags)}"
-        delayed = f" and dead time {span(self.u_lags)}" if any(map(any, self.u_lags)) else ""
-        return f"state space of order {self.n_states}{delayed}" + ", integrating" * bool(
-            self.integrated
-        )
+            return f"NARX with output lags {y_lags} and input lags {u_lags}"
+        delayed = f" and dead time {u_lags}" if any(map(any, self.u_lags)) else ""
+        integrating = ", integrating" if self.integrated else ""
+        return f"state space of order {self.n_states}{delayed}{integrating}"
 
-    def _seen(self, y_lags: Lags, u_lags: Lags) -> list[tuple[str, int, int]]:
-        own = [("x", i, 0) for i in range(self.n_states)]
-        return (
-            own
-            + [("y", *pair) for pair in _pairs(y_lags)]
-            + [("u", *pair) for pair in _pairs(u_lags)]
-        )
+    @property
+    def _states(self) -> list[Signal]:
+        return [("x", i, 0) for i in range(self.n_states)]
+
+    def _seen(self, y_lags: Lags, u_lags: Lags) -> list[Signal]:
+        return self._states + _signals("y", y_lags) + _signals("u", u_lags)
 
     def _columns(self, y_lags: Lags, u_lags: Lags) -> Ints:
-        everything = self._seen(*self.all_lags)
-        return np.array(
-            [everything.index(signal) for signal in self._seen(y_lags, u_lags)], np.int64
-        )
+        inputs = self._seen(*self.all_lags)
+        return np.array([inputs.index(signal) for signal in self._seen(y_lags, u_lags)], np.int64)
 
 
-def _gathered(runs: Runs, y_pairs: list[tuple[int, int]], u_pairs: list[tuple[int, int]]) -> Floats:
-    columns = [runs.lagged(runs.y[:, o], lag) for o, lag in y_pairs]
-    columns += [runs.lagged(runs.u[:, i], lag) for i, lag in u_pairs]
+def _measured(runs: Runs, signals: list[Signal]) -> Floats:
+    tables = {"y": runs.y, "u": runs.u}
+    columns = [runs.lagged(tables[kind][:, index], lag) for kind, index, lag in signals]
     return np.array(columns).reshape(-1, len(runs)).T
+
+
+def _describe(lags: Lags) -> str:
+    """Such as "1 to 3; 0, 2", or one entry if all signals have the same lags."""
+
+    def text(listed: tuple[int, ...]) -> str:
+        if len(listed) > 1 and len(listed) == listed[-1] - listed[0] + 1:
+            return f"{listed[0]} to {listed[-1]}"
+        return ", ".join(map(str, listed)) or "none"
+
+    return "; ".join(map(text, lags if len(set(lags)) > 1 else lags[:1])) or "none"

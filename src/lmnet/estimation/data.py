@@ -18,19 +18,13 @@ _ROOMY = 3  # times the usual chunk, so that threads seldom wait for the interpr
 
 
 def extent(table: Floats) -> Floats:
-    """(2, columns): the least and the greatest. NumPy is quick only along long rows, so many are
-    laid end to end."""
+    """The least and the greatest of each column, (2, columns)."""
     if len(table) >= 2 * LIGHT_ROWS:
         table = np.vstack(each(extent, [table[part] for part in blocks(len(table), LIGHT_ROWS)]))
     whole = len(table) // _SIDE_BY_SIDE * _SIDE_BY_SIDE
-    if whole and table.flags.c_contiguous:
-        wide = table[:whole].reshape(-1, _SIDE_BY_SIDE * table.shape[1])
-        table = np.vstack(
-            [
-                own.reshape(-1, table.shape[1])
-                for own in (wide.min(axis=0), wide.max(axis=0), table[whole:])
-            ]
-        )
+    if whole and table.flags.c_contiguous:  # NumPy is quick only along long rows
+        wide = table[:whole].reshape(-1, _SIDE_BY_SIDE, table.shape[1])
+        table = np.vstack([wide.min(axis=0), wide.max(axis=0), table[whole:]])
     return np.array([table.min(axis=0), table.max(axis=0)])
 
 
@@ -59,7 +53,7 @@ class Rows(NamedTuple):
         )
         # Weights that were normalised to sum to one still stand for this many measurements.
         weights /= min(weights.mean(), 1.0)
-        result = Rows(*(np.empty((len(firsts), *own.shape[1:])) for own in self))
+        result = Rows(*(np.empty((len(firsts), *array.shape[1:])) for array in self))
 
         def gather(part: slice) -> None:
             rows = order[firsts[shuffle[part]]]
@@ -78,7 +72,7 @@ class Rows(NamedTuple):
     def _sorted(self) -> tuple[Ints, Flags]:
         """The order of the rows of positive weight, and which then differ from the one before."""
         keys = np.ascontiguousarray(self.X[:, 0])
-        is_low, counts = keys < np.median(keys[:: len(keys) // 1000 + 1]), self.weights > 0
+        is_low, has_weight = keys < np.median(keys[:: len(keys) // 1000 + 1]), self.weights > 0
 
         def half(is_in: Flags) -> tuple[Ints, Flags]:
             order = np.flatnonzero(is_in)
@@ -93,7 +87,7 @@ class Rows(NamedTuple):
                 is_new[tied[1:]] |= np.diff(column[order[tied]]) != 0
             return order, is_new
 
-        orders, are_new = zip(*each(half, [is_low & counts, ~is_low & counts]), strict=True)
+        orders, are_new = zip(*each(half, [is_low & has_weight, ~is_low & has_weight]), strict=True)
         return np.concatenate(orders), np.concatenate(are_new)
 
 
@@ -144,14 +138,12 @@ class Data:
         return np.vstack([self.terms[0], self.z])
 
     def rounded(self) -> "Data":
-        """To about seven digits. Other units change the last bits of the standardised rows, and
-        an iterative fit would blow that up into another model."""
+        """The data to about seven digits. Other units change the last bits of the standardised
+        rows, and an iterative fit would blow that up into another model."""
         table, weights = self.table * 2**24, self.weights.astype(np.float32)
         np.rint(table, out=table)
         table /= 2**24
-        return Data(
-            table, np.maximum(weights, 1e-30, dtype=np.float64), self.n_terms, self.n_outputs
-        )
+        return replace(self, table=table, weights=np.maximum(weights, 1e-30, dtype=np.float64))
 
     def take(self, rows: Ints) -> "Data":
         return Data(self.table.take(rows, axis=1), self.weights[rows], self.n_terms, self.n_outputs)
@@ -165,7 +157,7 @@ class Remote(Protocol):
 
     @property
     def weight(self) -> float:
-        """Of them all."""
+        """The total weight of the rows."""
 
     def total(self, function: Callable[[Rows], Any], combine: Combine) -> Any:
         """A function of each part of them, combined in a fixed order."""
@@ -230,4 +222,4 @@ def _over_chunks(
     rows: Rows,
 ) -> Any:
     pieces = map(rows.take, chunks(len(rows.X), -(-height // _ROOMY)))
-    return reduce(combine, (function(own, Data.of(own, features, outputs)) for own in pieces))
+    return reduce(combine, (function(piece, Data.of(piece, features, outputs)) for piece in pieces))

@@ -22,13 +22,11 @@ from lmnet.model.partitions.tree import children
 Selection = Literal["worst", "siblings", "all", "random"]
 AxisRule = Literal["gain", "weights", "all"]
 
-WITHIN, AT_MIN_SIZE, LACKS_DATA, NOISE, OPEN = (
-    "within tolerance",
-    "at min_size",
-    "lacks data",
-    "only noise is left",
-    "above tolerance",
-)
+WITHIN = "within tolerance"
+AT_MIN_SIZE = "at min_size"
+LACKS_DATA = "lacks data"
+NOISE = "only noise is left"
+OPEN = "above tolerance"
 # A unit's residuals are more than noise if neighbours' agree by this many standard errors,
 _AGREEMENT = 2.3
 _F_RATIO = 4.0  # or if a split explains this many times what its new parameters would by chance
@@ -39,7 +37,7 @@ HEADROOM = 0.5
 _LARGE, _ROUND_SHARE = 32, 0.12
 _LEVELLING_STEPS = 6
 _LEVELLING_COST = 1.5  # times the mean squared error of least squares
-_OWN_SHARE = 0.25  # a row's error counts against a unit with this share of its highest validity
+_FAIR_SHARE = 0.25  # a row's error counts against a unit with this share of its highest validity
 
 
 class Unit(NamedTuple):
@@ -58,8 +56,11 @@ class FractalRules:
 
 
 class GrowingFractal:
-    """Local models are fitted to `training`. Errors are taken on all of `data`, which holds
-    the same rows first, and then any test rows."""
+    """A fractal net while it grows.
+
+    Local models are fitted to `training`. Errors are taken on all of `data`, which holds the same
+    rows first, and then any test rows.
+    """
 
     def __init__(
         self,
@@ -70,20 +71,13 @@ class GrowingFractal:
         estimator: Estimator,
         rng: np.random.Generator,
     ) -> None:
-        self.training, self.data, self.rules, self.estimator, self.rng = (
-            training,
-            data,
-            rules,
-            estimator,
-            rng,
-        )
+        self.training, self.data, self.rules = training, data, rules
+        self.estimator, self.rng = estimator, rng
         self.origin, self.span = extent[0], extent[1] - extent[0]
         self.is_flat = self.span < 1e-9
-        self.positions = (data.z - self.origin[:, None]) / np.where(self.is_flat, 1.0, self.span)[
-            :, None
-        ]
+        self.positions = ((data.z.T - self.origin) / np.where(self.is_flat, 1.0, self.span)).T
         self.partition = GateTree.root(len(data.z), "ramp")
-        self.screen, self.trust = OutlierScreen(data), np.ones(len(data))
+        self.screen, self.robust_weights = OutlierScreen(data), np.ones(len(data))
         self.units = {0: Unit(np.zeros(len(data.z)), np.ones(len(data.z)), -1)}
 
     def restart(self, partition: GateTree, training: Problem) -> None:
@@ -92,18 +86,17 @@ class GrowingFractal:
 
     def step(self) -> Step:
         rows = self.training.rows
-        trusted = rows._replace(weights=rows.weights * self.trust[: len(rows.X)])
-        step = self.estimator.step(self.partition, replace(self.training, rows=trusted))
+        weighted = rows._replace(weights=rows.weights * self.robust_weights[: len(rows.X)])
+        step = self.estimator.step(self.partition, replace(self.training, rows=weighted))
         validity = self.partition.validity(self.data.z)
         self.coefficients = step.coefficients
-        self.residual = self.data.y - respond(
-            step.coefficients, step.limits, validity, self.data.terms
-        )
+        fitted = respond(step.coefficients, step.limits, validity, self.data.terms)
+        self.residual = self.data.y - fitted
         self.fields = validity.tocsr()  # type: ignore[union-attr]
         # Units would otherwise multiply around a gross error until they had fitted it.
-        self.trust = self.screen.trust(self.residual).min(axis=0)
-        self.excess = self.trust * (np.abs(self.residual) / self.rules.tolerance[:, None]).max(
-            axis=0
+        self.robust_weights = self.screen.trust(self.residual).min(axis=0)
+        self.excess = self.robust_weights * (np.abs(self.residual.T) / self.rules.tolerance).max(
+            axis=1
         )
         self.highest = np.maximum.reduceat(validity.data, validity.indptr[:-1])  # type: ignore[union-attr]
         return step
@@ -115,7 +108,7 @@ class GrowingFractal:
         models = np.repeat(np.arange(len(worst)), np.diff(fields.indptr))
         # Units that share their worst row are ranked by how much of it they hold.
         errors = self.excess[fields.indices] * (1 - 1e-6 * (1 - share))
-        np.maximum.at(worst, models, np.where(share >= _OWN_SHARE, errors, 0.0))
+        np.maximum.at(worst, models, np.where(share >= _FAIR_SHARE, errors, 0.0))
         return dict(zip(self.partition.tree.leaves.tolist(), worst.tolist(), strict=True))
 
     def propose(
@@ -126,11 +119,9 @@ class GrowingFractal:
 
     def split(self, proposals: list[Proposal[tuple[int, ...]]]) -> None:
         for proposal in proposals:
-            nodes = [proposal.node]
+            parent, nodes = proposal.node, [proposal.node]
             for axis in proposal.cut:
-                nodes = [
-                    child for node in nodes for child in self._divide(node, axis, proposal.node)
-                ]
+                nodes = [child for node in nodes for child in self._divide(node, axis, parent)]
 
     def levelled(self, min_rows: float) -> Floats | None:
         """Coefficients that trade a little of the mean error for a lower worst error in the units
@@ -143,9 +134,8 @@ class GrowingFractal:
         best, result, weights = plain, None, plain.rows.weights
         least, budget = self.excess.max(), _LEVELLING_COST * np.square(self.excess).mean()
         for _ in range(_LEVELLING_STEPS if is_stuck.any() else 0):
-            weights = (
-                weights * np.where(is_stuck, np.maximum(self.excess / HEADROOM, 1) ** 2, 1)[:n_rows]
-            )
+            factors = np.where(is_stuck, np.maximum(self.excess / HEADROOM, 1) ** 2, 1)
+            weights = weights * factors[:n_rows]
             self.training = replace(plain, rows=plain.rows._replace(weights=weights))
             self.step()
             if self.excess.max() > least or np.square(self.excess).mean() > budget:
@@ -159,14 +149,17 @@ class GrowingFractal:
         """Why each unit has not been split."""
         result = []
         for node, worst in self.losses().items():
-            is_thin = self._field(node)[1] @ self.data.weights[self._field(node)[0]] < min_rows
-            verdict = (
-                self._verdict(node, min_rows) if worst > 1 else LACKS_DATA if is_thin else WITHIN
-            )
-            result.append(verdict if isinstance(verdict, str) else OPEN)
+            if worst > 1:
+                verdict = self._verdict(node, min_rows)
+                result.append(verdict if isinstance(verdict, str) else OPEN)
+            else:
+                rows, validity = self._field(node)
+                is_thin = validity @ self.data.weights[rows] < min_rows
+                result.append(LACKS_DATA if is_thin else WITHIN)
         return result
 
     def _field(self, node: int, count: int | None = None) -> tuple[Ints, Floats]:
+        """The first `count` rows on which a unit is valid, and its validity on them."""
         model = self.partition.tree.spans[node, 0]
         span = slice(*self.fields.indptr[model : model + 2])
         return self.fields.indices[span][:count], self.fields.data[span][:count]
@@ -176,9 +169,8 @@ class GrowingFractal:
     ) -> tuple[int, ...] | str:
         """The axes to split a unit along, or the reason not to."""
         unit, p = self.units[node], self.rules.n_children
-        axes = np.flatnonzero(
-            (2 * (unit.high - unit.low) / (p + 1) >= self.rules.min_size) & ~self.is_flat
-        ).tolist()
+        child_size = 2 * (unit.high - unit.low) / (p + 1)
+        axes = np.flatnonzero((child_size >= self.rules.min_size) & ~self.is_flat).tolist()
         if len(axes) == 0:
             return LACKS_DATA if self.is_flat.all() else AT_MIN_SIZE
         rows, validity = self._field(node, search_rows(self.data.n_terms))
@@ -190,15 +182,16 @@ class GrowingFractal:
         if not axes or validity @ weights < min_rows * n_new / 2:
             return LACKS_DATA
         residual = self.residual[:, rows]
-        errors = np.array([self._left_by(shares[axis], rows, residual) for axis in axes])
-        if not (despite_noise or self._is_structured(rows, shares[axes[first_least(errors)]])):
+        errors = np.array([self._split_error(shares[axis], rows, residual) for axis in axes])
+        best = axes[first_least(errors)]
+        if not (despite_noise or self._is_structured(rows, shares[best])):
             return NOISE
         if self.rules.axis == "all":
             return tuple(axes)
         if self.rules.axis == "gain":
-            return (axes[first_least(errors)],)
-        pull = self._local_weights(node)[axes] * (self.span * (unit.high - unit.low))[axes] + 1e-12
-        return (self.rng.choice(axes, p=pull / pull.sum()),)
+            return (best,)
+        odds = self._slopes(node)[axes] * (self.span * (unit.high - unit.low))[axes] + 1e-12
+        return (self.rng.choice(axes, p=odds / odds.sum()),)
 
     def _centres(self, unit: Unit, axis: int) -> Floats:
         """The field's two ends, and between them the children's centres, a radius apart."""
@@ -207,12 +200,11 @@ class GrowingFractal:
     def _bumps(self, unit: Unit, axis: int, rows: Ints) -> Floats:
         """(children, rows): the children's normalised cos² bumps."""
         centres = self._centres(unit, axis)
-        passed = ramp(
-            (self.positions[axis, rows] - centres[1:-2, None]) / (centres[1] - centres[0]) - 0.5
-        )
+        radius = centres[1] - centres[0]
+        passed = ramp((self.positions[axis, rows] - centres[1:-2, None]) / radius - 0.5)
         return -np.diff(passed, axis=0, prepend=1.0, append=0.0)
 
-    def _left_by(self, shares: Floats, rows: Ints, residual: Floats) -> float:
+    def _split_error(self, shares: Floats, rows: Ints, residual: Floats) -> float:
         """The squared error on a unit's rows after its children have fitted a residual."""
         terms = self.data.terms[:, rows]
         terms[1:] -= terms[1:].mean(axis=1, keepdims=True)
@@ -225,18 +217,17 @@ class GrowingFractal:
         """Whether a unit's residuals are more than noise. Large ones are clipped, so that neither
         test hangs on one outlier."""
         limit = 4 * np.median(np.abs(self.residual[:, rows]), axis=1, keepdims=True) + 1e-12
-        own, next_door = (
-            np.clip(self.residual[:, at], -limit, limit) / limit
-            for at in (rows, self._neighbours[rows])
-        )
+        clipped = np.clip(self.residual[:, rows], -limit, limit) / limit
+        adjacent = np.clip(self.residual[:, self._neighbours[rows]], -limit, limit) / limit
         weights, added = self.data.weights[rows], (len(shares) - 1) * self.data.n_terms
-        after = self._left_by(shares, rows, own)
-        explained = (np.square(own) @ weights).sum() - after
+        after = self._split_error(shares, rows, clipped)
+        explained = (np.square(clipped) @ weights).sum() - after
         if explained * (weights.sum() - added - self.data.n_terms) > _F_RATIO * added * after:
             return True
         # Many pairs of neighbours are mutual, and so appear twice.
-        errors = np.sqrt(1.6 * np.square(own * next_door).sum(axis=1))
-        return bool(((own * next_door).sum(axis=1) > _AGREEMENT * errors).any())
+        products = clipped * adjacent
+        standard_errors = np.sqrt(1.6 * np.square(products).sum(axis=1))
+        return bool((products.sum(axis=1) > _AGREEMENT * standard_errors).any())
 
     @cached_property
     def _neighbours(self) -> Ints:
@@ -244,17 +235,16 @@ class GrowingFractal:
         near = KDTree(self.data.z.T).query(self.data.z.T, [1, 2], eps=1.0)[1] % len(self.data)
         return np.where(near[:, 0] == np.arange(len(near)), near[:, 1], near[:, 0])
 
-    def _local_weights(self, node: int) -> Floats:
+    def _slopes(self, node: int) -> Floats:
         """(axes,): the size of a unit's local slope along each axis."""
         rows, validity = self._field(node)
         local = self.coefficients[self.partition.tree.spans[node, 0]] @ self.data.terms[:, rows]
-        sums = moments(
-            np.vstack([self.data.terms[0, rows], self.data.z[:, rows], local]), validity[None]
-        )[0]
+        columns = np.vstack([self.data.terms[0, rows], self.data.z[:, rows], local])
+        sums = moments(columns, validity[None])[0]
         return np.abs(LeastSquares(1 + len(self.span), 0.0).solve(sums)[:, 1:]).sum(axis=0)
 
     def _divide(self, node: int, axis: int, parent: int) -> Iterator[int]:
-        """Ramps between neighbours do not overlap, so p children are a chain of binary gates."""
+        """Add a unit's children and yield their nodes: a chain of gates, as ramps never overlap."""
         unit = self.units[node]
         centres = self._centres(unit, axis)
         places = self.origin[axis] + centres * self.span[axis]
@@ -262,9 +252,8 @@ class GrowingFractal:
             child = node
             if k < self.rules.n_children:
                 gate = np.zeros(1 + len(self.span))
-                gate[[0, 1 + axis]] = np.array([-(places[k] + places[k + 1]) / 2, 1.0]) / (
-                    places[1] - places[0]
-                )
+                gate[[0, 1 + axis]] = -(places[k] + places[k + 1]) / 2, 1.0
+                gate /= places[1] - places[0]
                 child, rest = children(len(self.partition.gates))
                 self.partition, node = self.partition.split([node], [gate]), rest
             low, high = unit.low.copy(), unit.high.copy()
@@ -290,9 +279,7 @@ class AboveTolerance:
         ranked = [node for node in worst_first(losses) if self.exact or losses[node] > HEADROOM]
         room, chosen = self.limit - len(losses), list[Proposal[tuple[int, ...]]]()
         for node in ranked:
-            if chosen and not self._joins(
-                node, [proposal.node for proposal in chosen], network, losses
-            ):
+            if chosen and not self._joins(node, [worse.node for worse in chosen], losses):
                 continue
             proposal = network.propose(node, self.min_rows, self.exact)
             if proposal and (added := rules.n_children ** len(proposal.cut) - 1) <= room:
@@ -300,18 +287,14 @@ class AboveTolerance:
                 room -= added
         return chosen
 
-    @staticmethod
-    def _joins(
-        node: int, chosen: list[int], network: GrowingFractal, losses: dict[int, float]
-    ) -> bool:
+    def _joins(self, node: int, chosen: list[int], losses: dict[int, float]) -> bool:
         """Whether a unit is split in the same round as some worse ones."""
-        match network.rules.select:
+        units = self.network.units
+        match self.network.rules.select:
             case "worst":
                 return len(losses) >= _LARGE and len(chosen) < _ROUND_SHARE * len(losses)
             case "siblings":
-                return all(
-                    network.units[other].parent != network.units[node].parent for other in chosen
-                )
+                return all(units[other].parent != units[node].parent for other in chosen)
             case "random":
-                return network.rng.random() * losses[chosen[0]] < losses[node]
+                return self.network.rng.random() * losses[chosen[0]] < losses[node]
         return True

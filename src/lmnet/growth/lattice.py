@@ -7,7 +7,7 @@ import pandas as pd
 from msgspec.structs import replace
 
 from lmnet.estimation.data import Data, Problem, Rows
-from lmnet.model.arrays import Floats, Ints, require
+from lmnet.model.arrays import Flags, Ints, require
 from lmnet.model.limits import MAX_LATTICE_AXES, MAX_MOMENT_CELLS
 from lmnet.model.partitions.lattice import Lattice, Layout
 
@@ -19,23 +19,26 @@ _ADVICE = (
 
 
 def lay_lattice(problem: Problem, resolution: int, layout: Layout) -> Lattice:
-    """Units from end to end of each premise input. Only the cells that hold rows are stored."""
+    """A lattice from end to end of each premise input, with only the cells that hold rows."""
     low, high = problem.premise_extent()
-    reason = obstacle(problem, resolution, high > low + 1e-9)
+    varies = high > low + 1e-9
+    reason = _obstacle(problem, resolution, varies)
     require(not reason, f"{reason}; {_ADVICE}")
-    counts = np.where(high > low + 1e-9, resolution, 1)
+    counts = np.where(varies, resolution, 1)
     spacing = np.where(counts > 1, (high - low) / np.maximum(counts - 1, 1), 1.0)
     empty = Lattice(low, spacing, counts, layout, np.empty(0, np.int64))
 
-    def held(_: Rows, data: Data) -> Ints:
+    def filled_cells(_: Rows, data: Data) -> Ints:
         addresses, values = empty.corners(data.z)
         return pd.unique(addresses[values > _FAINT])
 
-    cells = problem.total(held, empty.n_active, lambda *both: pd.unique(np.concatenate(both)))
+    cells = problem.total(
+        filled_cells, empty.n_active, lambda *both: pd.unique(np.concatenate(both))
+    )
     return replace(empty, cells=np.sort(cells))
 
 
-def obstacle(problem: Problem, resolution: int, varies: Floats) -> str:
+def _obstacle(problem: Problem, resolution: int, varies: Flags) -> str:
     """Why a lattice is too large, or the empty string. It costs no pass over the rows."""
     n_axes, n_varying = len(varies), int(varies.sum())
     if n_axes > MAX_LATTICE_AXES:
@@ -52,13 +55,13 @@ def obstacle(problem: Problem, resolution: int, varies: Floats) -> str:
 
 
 def finer_lattices(problem: Problem, layout: Layout) -> Iterator[Lattice]:
-    """From one unit on, while the cells are fewer than the rows."""
+    """Lattices from one unit on, while the cells are fewer than the rows."""
     lattice, resolution = lay_lattice(problem, 1, layout), 1
     low, high = problem.premise_extent()
     while True:
         yield lattice
         resolution = max(resolution + 1, round(resolution * _FINER))
-        if obstacle(problem, resolution, high > low + 1e-9):
+        if _obstacle(problem, resolution, high > low + 1e-9):
             return
         coarser, lattice = lattice, lay_lattice(problem, resolution, layout)
         if not coarser.n_models < lattice.n_models <= len(problem.rows.X):

@@ -27,6 +27,8 @@ class Halving(NamedTuple):
 
 @dataclass(frozen=True)
 class Box:
+    """A leaf: its corners (axes,) and its local model."""
+
     low: Floats
     high: Floats
     coefficients: Floats  # (outputs, terms)
@@ -46,9 +48,10 @@ class Halves(NamedTuple):
 
 
 class GrowingBoxes:
-    """Keeps the blend's numerator and denominator as running sums, so that a candidate costs
-    as much as the leaf's rows, however many local models there are.
+    """LOLIMOT's network while it grows.
 
+    The blend's numerator and denominator are running sums, so a candidate costs as much as the
+    leaf's rows, however many local models there are.
     Growth happens under the node `within`; the boxes elsewhere stay as they are in `start`.
     """
 
@@ -98,9 +101,8 @@ class GrowingBoxes:
     def step(self) -> Step:
         partition, coefficients = self._assemble()
         n_effective = sum(box.n_effective for box in self.boxes.values())
-        return Step.by_aicc(
-            partition, coefficients, self._residual(), self.data.weights, n_effective
-        )
+        residual = self._residual()
+        return Step.by_aicc(partition, coefficients, residual, self.data.weights, n_effective)
 
     def _assemble(self) -> tuple[Gaussians, Floats]:
         boxes = [self.boxes[node] for node in self.tree.leaves.tolist()]
@@ -120,6 +122,7 @@ class GrowingBoxes:
         return self.data.y - self.numerator / self.denominator
 
     def _field(self, box: Box) -> Ints:
+        """The rows on which a box, or a half of it, may be valid."""
         # A half's Gaussian exceeds the whole's by at most this factor.
         boost = np.exp(min(SIGMAS_PER_BOX**2 / (24 * self.smoothness**2), 60.0))
         return np.flatnonzero(self.memberships[box.slot] > (_FAINT / boost) * self.denominator)
@@ -131,9 +134,7 @@ class GrowingBoxes:
         it is the rows that are halved instead.
         """
         slack = _THINNEST / 10  # the outermost rows lie on the box's faces, up to rounding
-        inside = ((data.z >= box.low[:, None] - slack) & (data.z <= box.high[:, None] + slack)).all(
-            axis=0
-        )
+        inside = np.all((box.low - slack <= data.z.T) & (box.high + slack >= data.z.T), axis=1)
         z, weights = data.z[:, inside], data.weights[inside]
 
         def has_rows(positions: Floats) -> Flags:
@@ -150,7 +151,7 @@ class GrowingBoxes:
         return axes, positions[axes]
 
     def _halve(self, box: Box, rows: Ints, data: Data, axes: Ints, positions: Floats) -> Halves:
-        """A half's Gaussian differs from the whole's only along the axis that is cut."""
+        """The halves of each cut, whose Gaussians differ from the whole's only along its axis."""
         low, high = box.low[axes], box.high[axes]
         lows, highs = np.array([low, low, positions]), np.array([high, positions, high])
         factor = SIGMAS_PER_BOX / (np.sqrt(2) * self.smoothness * (highs - lows))
@@ -161,17 +162,13 @@ class GrowingBoxes:
         denominator = others + memberships[0] + memberships[1]
         q = (memberships * (data.weights / denominator)).reshape(-1, len(rows))
         totals = moments(data.columns, q) + borrowed(box.moments)
+        totals = totals.reshape(2, len(axes), *box.moments.shape)
         coefficients = self.least_squares.solve(totals)
         local = coefficients.reshape(-1, data.n_terms) @ data.terms
         shares = local.reshape(2, len(axes), data.n_outputs, -1) * memberships[:, :, None]
         rest = self.numerator.take(rows, axis=1) - whole * (box.coefficients @ data.terms)
-        return Halves(
-            memberships,
-            denominator,
-            rest * (others > 0) + shares[0] + shares[1],
-            totals.reshape(2, len(axes), *totals.shape[1:]),
-            coefficients.reshape(2, len(axes), *coefficients.shape[1:]),
-        )
+        numerator = rest * (others > 0) + shares[0] + shares[1]
+        return Halves(memberships, denominator, numerator, totals, coefficients)
 
     def _split(self, node: int, axis: int, position: float) -> None:
         box = self.boxes[node]
@@ -180,7 +177,8 @@ class GrowingBoxes:
         halves = self._halve(box, rows, data, np.array([axis]), np.array([position]))
         memberships, denominator = halves.memberships[:, 0], halves.denominator[0]
         squared = moments(data.terms, data.weights * np.square(memberships / denominator))
-        n_effective = self.least_squares.n_effective(halves.moments[:, 0], squared)
+        totals, coefficients = halves.moments[:, 0], halves.coefficients[:, 0]
+        n_effective = self.least_squares.n_effective(totals, squared)
         slots = box.slot, len(self.boxes)
         if slots[1] == len(self.memberships):
             self.memberships = np.vstack([self.memberships, np.empty_like(self.memberships)])
@@ -188,14 +186,8 @@ class GrowingBoxes:
         for side, child in enumerate(children(len(self.tree.splits))):
             low, high = box.low.copy(), box.high.copy()
             (high, low)[side][axis] = position
-            self.boxes[child] = Box(
-                low,
-                high,
-                halves.coefficients[side, 0],
-                n_effective[side],
-                halves.moments[side, 0],
-                slots[side],
-            )
+            model = coefficients[side], n_effective[side], totals[side]
+            self.boxes[child] = Box(low, high, *model, slots[side])
             self.memberships[slots[side]] = 0.0
             self.memberships[slots[side], rows] = memberships[side]
         self.tree = Tree(np.append(self.tree.splits, node))

@@ -31,13 +31,11 @@ class Experiment(NamedTuple):
 
 
 def is_several(given: Any) -> bool:
-    """A list of arrays or frames is several runs. A list of numbers, or of equal rows, is one."""
+    """Whether these are several runs: a list of arrays or frames, not of numbers or equal rows."""
     if not isinstance(given, list | tuple) or not given:
         return False
-    is_ragged = (
-        all(isinstance(item, list | tuple) for item in given)
-        and len({len(item) for item in given}) > 1
-    )
+    is_nested = all(isinstance(item, list | tuple) for item in given)
+    is_ragged = is_nested and len({len(item) for item in given}) > 1
     return is_ragged or any(getattr(item, "ndim", 0) > 0 for item in given)
 
 
@@ -52,23 +50,19 @@ def each_run(given: Any, count: int, role: str) -> list[Any]:
 def read_run(given: Any, role: str, like: Channels | None = None) -> Table:
     """One run's inputs or outputs as (rows, channels). NaN marks a gap."""
     table = tables.read_signals(given, role, like.names if like and like.is_named else None)
+    width, hint = len(table.names), "time runs along the first axis"
     if like is not None:
-        require(
-            len(table.names) == len(like),
-            f"{role} has {len(table.names)} columns, but the model has {len(like)}; "
-            "time runs along the first axis",
-        )
+        problem = f"{role} has {width} columns, but the model has {len(like)}"
+        require(width == len(like), f"{problem}; {hint}")
         tables.check_units(given, like)
-    require(
-        len(table.names) <= MAX_CHANNELS,
-        f"{role} has {len(table.names):,} columns, and the limit is {MAX_CHANNELS}; "
-        "time runs along the first axis",
-    )
+    problem = f"{role} has {width:,} columns, and the limit is {MAX_CHANNELS}"
+    require(width <= MAX_CHANNELS, f"{problem}; {hint}")
     tables.check_magnitude(table, role)
     return table
 
 
 def read_runs(u: Any, y: Any, dt: float | None, time: Any) -> Experiment:
+    """The checked runs, cut at their gaps, with their names and sample time."""
     require(y is not None, "y is needed; for a model without inputs, pass u=None")
     ys = each_run(y, len(y) if is_several(y) else 1, "y")
     us, times = each_run(u, len(ys), "u"), each_run(time, len(ys), "time")
@@ -77,12 +71,11 @@ def read_runs(u: Any, y: Any, dt: float | None, time: Any) -> Experiment:
     twice = set(inputs.names) & set(outputs.names)
     require(not twice, f"'{min(twice, default='')}' is the name of both an input and an output")
     blocks, steps = [], [] if dt is None else [float(dt)]
-    for number, (own_u, own_y, stamps) in enumerate(zip(us, ys, times, strict=True), 1):
+    for number, (u_run, y_run, stamps) in enumerate(zip(us, ys, times, strict=True), 1):
         try:
-            blocks.append(paired(own_u, own_y, inputs, outputs))
-            steps += _sample_times(
-                _stamps_of(own_y, own_u) if stamps is None else stamps, len(blocks[-1])
-            )
+            blocks.append(paired(u_run, y_run, inputs, outputs))
+            stamps = _stamps_of(y_run, u_run) if stamps is None else stamps
+            steps += _sample_times(stamps, len(blocks[-1]))
         except ValueError as error:
             raise ValueError(f"in run {number}, {error}" if len(ys) > 1 else str(error)) from None
     require(
@@ -90,30 +83,17 @@ def read_runs(u: Any, y: Any, dt: float | None, time: Any) -> Experiment:
         "dt and the runs' time stamps should agree, but give sample times of "
         + ", ".join(f"{step:.6g}" for step in steps),
     )
-    pieces = [
-        block[rows]
-        for block in blocks
-        for rows in stretches(block)
-        if rows.stop - rows.start >= _SHORTEST_RUN
-    ]
+    pieces = [block[rows] for block in blocks for rows in stretches(block)]
+    pieces = [piece for piece in pieces if len(piece) >= _SHORTEST_RUN]
     n_rows, n_given = sum(map(len, pieces)), sum(map(len, blocks))
-    require(
-        n_rows >= _LEAST_ROWS,
-        f"{_LEAST_ROWS} samples without gaps are needed, but there are {n_rows}",
-    )
+    problem = f"{_LEAST_ROWS} samples without gaps are needed, but there are {n_rows}"
+    require(n_rows >= _LEAST_ROWS, problem)
     table, bounds = np.vstack(pieces), np.cumsum([0, *map(len, pieces)])
-    runs = Runs(
-        table[:, : len(inputs)].copy(),
-        table[:, len(inputs) :].copy(),
-        bounds,
-        inputs.names,
-        outputs.names,
-    )
+    u, y = np.hsplit(table, [len(inputs)])
+    runs = Runs(u.copy(), y.copy(), bounds, inputs.names, outputs.names)
     note = f"{n_rows:,} samples in {len(pieces)} run{'s' * (len(pieces) > 1)}"
-    if n_rows < n_given:
-        note += (
-            f"; gaps (NaN) cut the {len(blocks)} given, and {n_given - n_rows:,} rows were left out"
-        )
+    if n_lost := n_given - n_rows:
+        note += f"; gaps (NaN) cut the {len(blocks)} given, and {n_lost:,} rows were left out"
     _check_excitation(runs)
     return Experiment(runs, inputs, outputs, first.is_flat, steps[0] if steps else None, note)
 
@@ -165,10 +145,10 @@ def sample_time(stamps: Any) -> float:
 
 
 def _sample_times(stamps: Any, n_rows: int) -> list[float]:
-    require(
-        stamps is None or len(stamps) == n_rows, f"time should have {n_rows} stamps, as y has rows"
-    )
-    return [] if stamps is None or n_rows < 2 else [sample_time(stamps)]
+    if stamps is None:
+        return []
+    require(len(stamps) == n_rows, f"time should have {n_rows} stamps, as y has rows")
+    return [sample_time(stamps)] if n_rows > 1 else []
 
 
 def _stamps_of(*given: Any) -> Any:
@@ -178,11 +158,7 @@ def _stamps_of(*given: Any) -> Any:
 
 
 def _channels(table: Table | None) -> Channels:
-    return (
-        Channels((), (), False)
-        if table is None
-        else Channels(table.names, table.units, table.is_named)
-    )
+    return Channels(table.names, table.units, table.is_named) if table else Channels((), (), False)
 
 
 def _check_excitation(runs: Runs) -> None:
@@ -200,10 +176,8 @@ def _check_excitation(runs: Runs) -> None:
             power[max(peak - _LINE_BINS, 0) : peak + _LINE_BINS + 1] = 0.0
         if power.sum() < _POOR * total:
             problems.append(f"'{name}' holds only one or two frequencies")
-    if (
-        varies.sum() > 1
-        and np.linalg.eigvalsh(np.corrcoef((runs.u[:, varies] / scale[varies]).T))[0] < _POOR
-    ):
+    scaled = (runs.u[:, varies] / scale[varies]).T
+    if len(scaled) > 1 and np.linalg.eigvalsh(np.corrcoef(scaled))[0] < _POOR:
         problems.append("the inputs move together")
     if problems:
         warnings.warn(

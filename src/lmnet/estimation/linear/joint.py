@@ -25,8 +25,9 @@ _JITTER = 1e-11
 
 @dataclass(frozen=True)
 class JointFit:
-    """`anchors` (models, terms, terms) penalise a change to each model, and include the `ridge`.
+    """Global least squares, as a change to the local estimates.
 
+    `anchors` (models, terms, terms) penalise a change to each model, and include the `ridge`.
     Overlapping models can cancel on the rows and swing between them, all the more with noise. So
     each is also held by a fraction of an average row of its own, `typical`, times the share of the
     error that joint fitting leaves. On clean data that is nothing.
@@ -54,9 +55,9 @@ class JointFit:
             output, least, change = slice(o, o + 1), np.inf, np.zeros(1)
             trial = result.copy()
             for _ in range(_CLIPPED_STEPS + 1):
-                step, own_freedom, error = self._step(trial, group, free[group], output)
+                step, n_trial, error = self._step(trial, group, free[group], output)
                 if error < least:
-                    result, least, change, n_effective = trial, error, step, own_freedom
+                    result, least, change, n_effective = trial, error, step, n_trial
                 else:
                     change = change / 4
                 trial = result.copy()
@@ -66,25 +67,21 @@ class JointFit:
     def _step(
         self, coefficients: Floats, group: slice, free: Flags, outputs: slice
     ) -> tuple[Floats, float, float]:
-        """The Gauss-Newton change to the free models, its freedom, and the error before it."""
-        own = coefficients[group, outputs]
+        """The free models' Gauss-Newton step, its effective parameters, and the error so far."""
+        current, anchors = coefficients[group, outputs], self.anchors[group][free]
         limits = None if self.limits is None else self.limits[:, group, outputs]
-        n_free, n_outputs, n_terms = own[free].shape
+        n_free, n_outputs, n_terms = current[free].shape
         size = n_free * n_terms
         self._check_size(size)
-        anchor = _block_diagonal(self.anchors[group][free])
-        pull = -self.ridge * (own[free] * (np.arange(n_terms) > 0)).mT.reshape(size, n_outputs)
-        statistics = partial(_statistics, self.partition, own, limits, group, free, outputs)
-        gram, own_pull, error = self.problem.total(statistics, self.partition.n_active)
-        gram, pull = gram + anchor, pull + own_pull
-        left = 1 - np.vdot(_solver(gram)(pull), pull) / (error + 1e-300)
-        extra = _NOISE_ROWS * min(max(left, 0.0), 1.0) * self.typical[group][free]
+        sums = partial(_normal_equations, self.partition, current, limits, group, free, outputs)
+        gram, rhs, error = self.problem.total(sums, self.partition.n_active)
+        slopes = (current[free] * (np.arange(n_terms) > 0)).mT.reshape(size, n_outputs)
+        gram, rhs = gram + _block_diagonal(anchors), rhs - self.ridge * slopes
+        unexplained = 1 - np.vdot(_solver(gram)(rhs), rhs) / (error + 1e-300)
+        extra = _NOISE_ROWS * min(max(unexplained, 0.0), 1.0) * self.typical[group][free]
         solve = _solver(gram + _block_diagonal(extra))
-        change, n_effective = (
-            solve(pull),
-            size - _anchored(solve, self.anchors[group][free] + extra),
-        )
-        return change.reshape(n_free, n_terms, n_outputs).mT, n_effective, error
+        n_effective = size - _anchored(solve, anchors + extra)
+        return solve(rhs).reshape(n_free, n_terms, n_outputs).mT, n_effective, error
 
     def _check_size(self, size: int) -> None:
         is_dense = self.partition.n_active == self.partition.n_models
@@ -97,9 +94,9 @@ class JointFit:
         )
 
 
-def _statistics(
+def _normal_equations(
     partition: Partition,
-    own: Floats,
+    coefficients: Floats,
     limits: Floats | None,
     group: slice,
     free: Flags,
@@ -109,19 +106,18 @@ def _statistics(
 ) -> tuple[Validity, Floats, float]:
     """A chunk's share of the normal equations, and of the squared error."""
     validity = partition.validity(data.z)[group]
-    held = validity.sum(axis=0)
-    rows = np.flatnonzero(held > 1e-6)
+    mass = validity.sum(axis=0)
+    rows = np.flatnonzero(mass > 1e-6)
     if len(rows) == 0:
         size = int(free.sum()) * data.n_terms
-        return sparse.csc_array((size, size)), np.zeros((size, own.shape[1])), 0.0
-    validity, terms = _by_row(validity[:, rows], 1 / held[rows]), data.terms[:, rows]
-    roots = np.sqrt(data.weights[rows] * held[rows])
-    residual = (data.y[outputs, rows] - respond(own, limits, validity, terms)) * roots
+        return sparse.csc_array((size, size)), np.zeros((size, coefficients.shape[1])), 0.0
+    validity, terms = _by_row(validity[:, rows], 1 / mass[rows]), data.terms[:, rows]
+    roots = np.sqrt(data.weights[rows] * mass[rows])
+    residual = (data.y[outputs, rows] - respond(coefficients, limits, validity, terms)) * roots
     if limits is not None:
-        local = active_outputs(own, validity, terms)
-        validity = with_values(
-            validity, validity.data * (clipped(local, limits, validity) == local)[:, 0]
-        )
+        local = active_outputs(coefficients, validity, terms)
+        is_unclipped = (clipped(local, limits, validity) == local)[:, 0]
+        validity = with_values(validity, validity.data * is_unclipped)
     design = _design(validity[free], terms * roots)
     return design @ design.T, design @ residual.T, float(np.square(residual).sum())
 
@@ -138,7 +134,7 @@ def _by_row(validity: Validity, factors: Floats) -> Validity:
 
 
 def _design(validity: Validity, terms: Floats) -> Validity:
-    """(models * terms, rows): each term times each validity."""
+    """The design matrix (models * terms, rows): each term times each validity."""
     n_terms, n_rows = terms.shape
     if isinstance(validity, np.ndarray):
         return (validity[:, None] * terms).reshape(-1, n_rows)
@@ -149,18 +145,14 @@ def _design(validity: Validity, terms: Floats) -> Validity:
 
 
 def _solver(gram: Validity) -> Callable[[Floats], Floats]:
+    """A function that solves `gram @ x = b`, by a sparse or a dense factorisation."""
     gram = gram + sparse.diags_array(_JITTER * gram.diagonal())
     if not isinstance(gram, np.ndarray):
         size = gram.shape[0]
-        if size > _DENSE_PARAMETERS and (
-            gram.nnz < _DENSE_FILL * size**2 or size > MAX_JOINT_PARAMETERS
-        ):
-            return splu(
-                gram.tocsc(),
-                "MMD_AT_PLUS_A",
-                diag_pivot_thresh=0.0,
-                options={"SymmetricMode": True},
-            ).solve
+        is_sparse = size > _DENSE_PARAMETERS and gram.nnz < _DENSE_FILL * size**2
+        if is_sparse or size > MAX_JOINT_PARAMETERS:
+            options = {"SymmetricMode": True}
+            return splu(gram.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.0, options=options).solve
         gram = gram.toarray()
     return partial(lu_solve, lu_factor(gram, check_finite=False), check_finite=False)
 

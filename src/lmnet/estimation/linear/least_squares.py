@@ -25,7 +25,7 @@ _BLOCK = 512  # rows whose columns stay in the first-level cache
 
 
 def moments(columns: Floats, weights: Floats) -> Floats:
-    """(sets, size, size) for columns (size, rows) and several sets of weights (sets, rows)."""
+    """The moments (sets, size, size) of columns (size, rows) under weights (sets, rows)."""
     return _moments(np.ascontiguousarray(columns), np.ascontiguousarray(weights))
 
 
@@ -60,7 +60,7 @@ def _moments(columns: Floats, weights: Floats) -> Floats:
 
 
 def local_moments(columns: Floats, validity: Validity, weights: Floats) -> Floats:
-    """(models, size, size) for dense or sparse validities, and the rows' own weights."""
+    """The local models' moments (models, size, size), for dense or sparse validities."""
     if isinstance(validity, np.ndarray):
         return moments(columns, validity * weights)
     products = (columns.T * weights[:, None])[:, :, None] * columns.T[:, None]
@@ -72,12 +72,12 @@ def borrowed(parent: Floats) -> Floats:
     return parent * (BORROWED_ROWS / max(parent[0, 0], BORROWED_ROWS))
 
 
-def with_borrowed(own: Floats, tree: Tree | None, least_squares: "LeastSquares") -> Floats:
+def with_borrowed(local: Floats, tree: Tree | None, least_squares: "LeastSquares") -> Floats:
     """The moments of local models (models, size, size), plus what each one borrows."""
     if tree is None:
-        return own + _from_the_whole(own, least_squares)
-    nodes = np.empty((len(tree.spans), *own.shape[1:]))
-    nodes[tree.leaves] = own
+        return local + _from_the_whole(local, least_squares)
+    nodes = np.empty((len(tree.spans), *local.shape[1:]))
+    nodes[tree.leaves] = local
     for k in reversed(range(len(tree.splits))):
         left, right = children(k)
         nodes[tree.splits[k]] = nodes[left] + nodes[right]
@@ -87,22 +87,21 @@ def with_borrowed(own: Floats, tree: Tree | None, least_squares: "LeastSquares")
     return nodes[tree.leaves]
 
 
-def _from_the_whole(own: Floats, least_squares: "LeastSquares") -> Floats:
-    """Without a tree, a local model borrows from the one model of all rows.
+def _from_the_whole(local: Floats, least_squares: "LeastSquares") -> Floats:
+    """The moments that local models without a tree borrow from the one model of all rows.
 
     The borrowed rows lie on that model, but about the borrower's own centre and no wider than
     local models are: rows from far away would outweigh its own in the slopes.
     """
-    n, whole = least_squares.n_terms, own.sum(axis=0)
-    mass = np.maximum(own[:, :1, 0], 1e-300)
-    means = np.where(mass > 1e-200, own[:, 0, :n] / mass, whole[0, :n] / whole[0, 0])
-    spots = means[:, :, None] * means[:, None]
-    within = (whole[:n, :n] - np.tensordot(mass[:, 0], spots, 1)) / whole[0, 0]
-    rows = _FLAT_LEVEL_ROWS * spots + _FLAT_SLOPE_ROWS * (
-        within + 1e-6 * whole[:n, :n] / whole[0, 0]
-    )
+    n, whole = least_squares.n_terms, local.sum(axis=0)
+    mass = np.maximum(local[:, :1, 0], 1e-300)
+    means = np.where(mass > 1e-200, local[:, 0, :n] / mass, whole[0, :n] / whole[0, 0])
+    at_means = means[:, :, None] * means[:, None]
+    within = (whole[:n, :n] - np.tensordot(mass[:, 0], at_means, 1)) / whole[0, 0]
+    within += 1e-6 * whole[:n, :n] / whole[0, 0]
+    rows = _FLAT_LEVEL_ROWS * at_means + _FLAT_SLOPE_ROWS * within
     onto_columns = np.vstack([np.eye(n), least_squares.solve(whole)])
-    return onto_columns @ rows @ onto_columns.T if len(own) > 1 else np.zeros_like(own)
+    return onto_columns @ rows @ onto_columns.T if len(local) > 1 else np.zeros_like(local)
 
 
 @dataclass(frozen=True)

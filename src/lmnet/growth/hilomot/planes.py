@@ -46,9 +46,9 @@ class PlaneSearch:
 
     data: Data
     q: Floats
-    owned: Flags  # the rows that would remain if every gate above were a hard switch
+    inside: Flags  # the rows that would remain if every gate above were a hard switch
     prior: Floats  # the moments that each child borrows
-    min_rows: float  # the weight of owned rows that each child needs
+    min_rows: float  # the weight of rows `inside` that each child needs
     least_squares: LeastSquares
     smoothness: float
 
@@ -61,19 +61,19 @@ class PlaneSearch:
         """
         share = self.q / self.q.sum()
         centre = self.data.z @ share
-        spread = self.data.z - centre[:, None]
-        covariance = (spread * share) @ spread.T
+        centred = self.data.z - centre[:, None]
+        covariance = (centred * share) @ centred.T
         variances, directions = np.linalg.eigh(covariance)
         filled = variances > _FLAT * variances[-1] + 1e-24
         if not filled.any():
             return None
         whitener = (directions[:, filled] / np.sqrt(variances[filled])).T
         colouring = directions[:, filled] * np.sqrt(variances[filled])
-        points = np.vstack([self.data.terms[0], whitener @ spread])
+        points = np.vstack([self.data.terms[0], whitener @ centred])
         axes = np.flatnonzero(covariance.diagonal() > _FLAT * variances[-1])
         normals = [colouring[axes]]
         if oblique and len(whitener) > 1:
-            normals.append(_bends(points[1:], share * residual))
+            normals.append(_curved_directions(points[1:], share * residual))
             if inherited is not None:
                 normals.append((inherited @ colouring)[None])
         starts = np.vstack(normals)
@@ -85,19 +85,15 @@ class PlaneSearch:
         if not oblique:
             whitener = np.zeros((1, len(centre)))
             whitener[0, axes[index]] = covariance[axes[index], axes[index]] ** -0.5
-            points = np.vstack([points[0], whitener @ spread])
+            points = np.vstack([points[0], whitener @ centred])
             trial = trial._replace(plane=np.array([trial.plane[0], 1.0]))
         trial = self._descend(trial, points)
         normal = trial.plane[1:] @ whitener
         gate = np.append(trial.plane[0] - normal @ centre, normal)
         return gate * self._steepness(trial.plane @ points), trial.error
 
-    @property
-    def _working_steepness(self) -> float:
-        return _SEARCH_STEEPNESS / self.smoothness
-
     def _steepness(self, distance: Floats) -> float:
-        """The paper's width fixed beforehand: in proportion to the distance between the centres."""
+        """The gate's steepness, in inverse proportion to the distance between the centres."""
         left, right = self.q * (distance <= 0), self.q * (distance > 0)
         apart = right @ distance / right.sum() - left @ distance / left.sum()
         return SPAN / (apart * self.smoothness)
@@ -106,7 +102,7 @@ class PlaneSearch:
         """The best of the planes through the centre, and of some parallel to that one."""
         found = self._best(np.column_stack([np.zeros(len(normals)), normals]), points)
         if found is None:  # skewed rows: the centre lies in the tail, so cut at the medians
-            medians = np.median(normals @ points[1:, self.owned], axis=1)
+            medians = np.median(normals @ points[1:, self.inside], axis=1)
             return self._best(np.column_stack([-medians, normals]), points)
         index, trial = found
         shifted = np.column_stack([_OFFSETS, np.tile(normals[index], (len(_OFFSETS), 1))])
@@ -116,10 +112,10 @@ class PlaneSearch:
     def _best(self, planes: Floats, points: Floats) -> tuple[int, Trial] | None:
         """Estimate both children for each plane (planes, 1 + directions), and keep the best."""
         data, n_terms = self.data, self.data.n_terms
-        arguments = (planes * self._working_steepness) @ points
-        counted = data.weights * self.owned
-        held = np.minimum((arguments > _MARGIN) @ counted, (arguments < -_MARGIN) @ counted)
-        allowed = held >= self.min_rows
+        arguments = (planes * (_SEARCH_STEEPNESS / self.smoothness)) @ points
+        counted = data.weights * self.inside
+        smaller_side = np.minimum((arguments > _MARGIN) @ counted, (arguments < -_MARGIN) @ counted)
+        allowed = smaller_side >= self.min_rows
         if not allowed.any():
             return None
         psi = sigmoid(arguments)
@@ -149,18 +145,18 @@ class PlaneSearch:
         return trial
 
     def _newton_step(self, trial: Trial, points: Floats) -> Floats:
-        """The Jacobian includes how the two local estimates follow the plane."""
+        """The Gauss-Newton step. Its Jacobian includes how the two estimates follow the plane."""
         terms, psi = self.data.terms, trial.psi
         normal = np.append(0.0, trial.plane[1:])
         tangent = np.eye(len(normal)) - np.outer(normal, normal)  # the steepness stays fixed
-        moved = (tangent @ points) * (self._working_steepness * psi * (1 - psi))
-        pulled = moved * self.q
+        d_psi = (tangent @ points) * (_SEARCH_STEEPNESS / self.smoothness * psi * (1 - psi))
+        weighted = d_psi * self.q
         system = np.zeros((len(normal) + 1, len(normal) + 1))
         for y, left, right in zip(self.data.y, *trial.local, strict=True):
-            follow_left = (pulled * (left - y)) @ terms.T @ trial.inverses[0]
-            follow_right = (pulled * (y - right)) @ terms.T @ trial.inverses[1]
-            jacobian = moved * (right - left) + follow_left @ terms
-            jacobian += ((follow_right - follow_left) @ terms) * psi
+            d_left = (weighted * (left - y)) @ terms.T @ trial.inverses[0]
+            d_right = (weighted * (y - right)) @ terms.T @ trial.inverses[1]
+            jacobian = d_psi * (right - left) + d_left @ terms
+            jacobian += ((d_right - d_left) @ terms) * psi
             residual = y - left - psi * (right - left)
             system += moments(np.vstack([jacobian, residual]), self.q[None])[0]
         hessian, gradient = system[:-1, :-1], system[:-1, -1]
@@ -169,7 +165,7 @@ class PlaneSearch:
         return step * (_MAX_TURN / max(float(np.linalg.norm(step)), _MAX_TURN))
 
 
-def _bends(points: Floats, residual: Floats) -> Floats:
+def _curved_directions(points: Floats, residual: Floats) -> Floats:
     """The two directions along which weighted residuals (outputs, rows) curve most, up and down."""
     curvatures = moments(points, residual)
     _, vectors = np.linalg.eigh(curvatures[np.square(curvatures).sum(axis=(1, 2)).argmax()])

@@ -28,16 +28,16 @@ class Field(NamedTuple):
 
     rows: Ints
     validity: Floats
-    owned: Flags  # the rows that would remain if every gate above were a hard switch
+    inside: Flags  # the rows that would remain if every gate above were a hard switch
 
     def divided(self, argument: Floats) -> tuple["Field", "Field"]:
         right = self.validity * sigmoid(argument)
         return self._part(self.validity - right, argument < 0), self._part(right, argument > 0)
 
     def _part(self, validity: Floats, on_side: Flags) -> "Field":
-        owned = self.owned & on_side
-        kept = np.flatnonzero((validity > _FAINT) | owned)
-        return Field(self.rows[kept], validity[kept], owned[kept])
+        inside = self.inside & on_side
+        kept = np.flatnonzero((validity > _FAINT) | inside)
+        return Field(self.rows[kept], validity[kept], inside[kept])
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,9 @@ class Leaf:
 
 
 class GrowingTree:
-    """Keeps each node's rows, so that a split costs only as much as the leaf that it divides.
+    """HILOMOT's network while it grows.
 
+    It keeps each node's rows, so that a split costs only as much as the leaf that it divides.
     Growth happens under the node `within`; the gates elsewhere stay as they are in `start`.
     """
 
@@ -75,7 +76,7 @@ class GrowingTree:
         self.leaves: dict[int, Leaf] = {}
         self.residual: Floats = np.zeros_like(data.y)  # of the blend: sum_i Phi_i (y - f_i)
         # How much each gate has been sharpened since its subtree was estimated.
-        self.drift: Floats = np.ones(len(start.gates))
+        self.sharpened: Floats = np.ones(len(start.gates))
         self.sharpness = 1.0  # the uniform rule's common factor, which new gates share
         self._add_leaves([0])
         for k in range(len(start.gates)):
@@ -92,19 +93,14 @@ class GrowingTree:
 
     def propose(self, node: int, min_rows: float) -> Proposal[Floats] | None:
         field, leaf = self.fields[node], self.leaves[node]
-        if self.data.weights[field.rows[field.owned]].sum() < 2 * min_rows:
+        if self.data.weights[field.rows[field.inside]].sum() < 2 * min_rows:
             return None
         count = search_rows(self.data.n_terms)
         sample = self.data.take(field.rows[:count])
         q = sample.weights * field.validity[:count]
+        inside, prior = field.inside[:count], borrowed(leaf.moments)
         search = PlaneSearch(
-            sample,
-            q,
-            field.owned[:count],
-            borrowed(leaf.moments),
-            min_rows,
-            self.least_squares,
-            self.smoothness,
+            sample, q, inside, prior, min_rows, self.least_squares, self.smoothness
         )
         inherited = self.partition.gates[split_above(node), 1:] if node else None
         residual = leaf.residual[:, :count]
@@ -118,21 +114,18 @@ class GrowingTree:
     def split(self, proposals: list[Proposal[Floats]]) -> None:
         for proposal in proposals:
             self.partition = self.partition.split([proposal.node], [self.sharpness * proposal.cut])
-            self.drift = np.append(self.drift, 1.0)
-            self._divide(len(self.drift) - 1)
+            self.sharpened = np.append(self.sharpened, 1.0)
+            self._divide(len(self.sharpened) - 1)
         if self.adjustment:
             self._adjust(self.adjustment)
 
     def step(self) -> Step:
         leaves = [self.leaves[node] for node in self.partition.tree.leaves.tolist()]
-        return Step.by_aicc(
-            self.partition,
-            np.array([leaf.coefficients for leaf in leaves]),
-            self.residual,
-            self.data.weights,
-            sum(leaf.n_effective for leaf in leaves)
-            + self.partition.n_searched / self.data.n_outputs,
-        )
+        coefficients = np.array([leaf.coefficients for leaf in leaves])
+        n_effective = sum(leaf.n_effective for leaf in leaves)
+        n_effective += self.partition.n_searched / self.data.n_outputs
+        weights = self.data.weights
+        return Step.by_aicc(self.partition, coefficients, self.residual, weights, n_effective)
 
     def _add_leaves(self, nodes: Sequence[int]) -> None:
         is_large = sum(len(self.fields[node].rows) for node in nodes) > LIGHT_ROWS
@@ -144,29 +137,30 @@ class GrowingTree:
         rows, validity, _ = self.fields[node]
         data = self.data.take(rows)
         q = data.weights * validity
-        own, squared = moments(data.columns, np.array([q, q * validity]))
-        total = own + self.priors[node]
+        sums, squared = moments(data.columns, np.array([q, q * validity]))
+        total = sums + self.priors[node]
         coefficients = self.least_squares.solve(total)
         residual = data.y - coefficients @ data.terms
-        centre = data.z @ q / max(own[0, 0], 1e-300)
+        centre = data.z @ q / max(sums[0, 0], 1e-300)
         n_effective = float(self.least_squares.n_effective(total, squared))
         return Leaf(coefficients, centre, n_effective, residual, total)
 
     def _account(self, node: int, sign: float) -> None:
         """Add a leaf's share to the residual of the blend, or take it out."""
         rows, validity, _ = self.fields[node]
-        for total, own in zip(self.residual, self.leaves[node].residual, strict=True):
-            total[rows] += sign * validity * own
+        for total, local in zip(self.residual, self.leaves[node].residual, strict=True):
+            total[rows] += sign * validity * local
 
     def _drop_leaf(self, node: int) -> Leaf:
         self._account(node, -1.0)
         return self.leaves.pop(node)
 
     def _pass_down(self, k: int) -> None:
+        """Divide the field of gate k between its two children."""
         field, gate = self.fields[self.partition.tree.splits[k]], self.partition.gates[k]
         argument = gate[0] + gate[1:] @ self.data.z.take(field.rows, axis=1)
         self.fields.update(zip(children(k), field.divided(argument), strict=True))
-        self.drift[k] = 1.0
+        self.sharpened[k] = 1.0
 
     def _divide(self, k: int) -> None:
         """Replace a leaf by the two children of gate k."""
@@ -178,15 +172,13 @@ class GrowingTree:
     def _adjust(self, adjustment: Adjustment) -> None:
         tree = self.partition.tree
         for _ in range(_MAX_REFRESHES):
-            centres: Floats = np.column_stack(
-                [self.leaves[node].centre for node in tree.leaves.tolist()]
-            )
+            centres = np.column_stack([self.leaves[node].centre for node in tree.leaves.tolist()])
             factors = adjustment.factors(self.partition, centres, self.within)
             self.partition = self.partition.with_gates(self.partition.gates * factors[:, None])
-            self.drift *= factors
+            self.sharpened *= factors
             if adjustment.rule == "uniform":
                 self.sharpness *= factors.max()
-            stale = tree.splits[self.drift > _STALE]
+            stale = tree.splits[self.sharpened > _STALE]
             if len(stale) == 0:
                 return
             self._refresh(np.any([tree.under(node) for node in stale], axis=0))

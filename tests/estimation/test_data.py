@@ -1,23 +1,23 @@
-"""Work side by side gives what a plain loop gives."""
+"""Canonical rows, and their extent."""
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from lmnet.estimation.data import Rows, extent
-from lmnet.runtime.threads import each, in_order, threads
+from lmnet.runtime.threads import threads
 
 
-@pytest.mark.parametrize("mapper", [each, in_order])
-def test_results_keep_their_order_and_errors_come_through(mapper):
-    with threads(3):
-        nested = mapper(lambda n: sum(mapper(abs, range(n))), range(50))
-        assert list(nested) == [sum(range(n)) for n in range(50)]
-        for bad in range(0, 50, 7):
-            with pytest.raises(ZeroDivisionError):
-                list(mapper(lambda n: 1 / n, range(-bad, 50 - bad)))
+@given(n_rows=st.integers(1, 200), levels=st.integers(1, 6))
+def test_canonical_rows_are_distinct_and_keep_their_weight(n_rows, levels):
+    rng = np.random.default_rng(n_rows)
+    table = rng.integers(0, levels, (n_rows, 3)).astype(float)
+    rows, places = Rows(table[:, :2], table[:, 2:], np.ones(n_rows)).canonical(rng)
+    assert_allclose(rows.X[places], table[:, :2])
+    found = dict(zip(map(tuple, np.hstack([rows.X, rows.Y])), rows.weights, strict=True))
+    distinct, counts = np.unique(table, axis=0, return_counts=True)
+    assert found == dict(zip(map(tuple, distinct), counts, strict=True))
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 2)] * 4), max_size=40))
