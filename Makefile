@@ -1,15 +1,17 @@
-PYTHON ?= python3
+export PYTHON ?= python3
 BIN = .venv/bin
+DEMO = build/demo-venv
 
 .PHONY: demo test lint format
 
-demo: .venv/ready
-	$(BIN)/python examples/pump.py build/pump.csv
-	$(BIN)/lmnet fit build/pump.csv --target power --locality 0.3 --max-models 6 --out build/pump.json >/dev/null
-	$(BIN)/lmnet show build/pump.json
-	$(BIN)/lmnet report build/pump.json build/pump.csv --out build/pump.html
+demo: $(DEMO)/ready
+	$(DEMO)/bin/python examples/pump.py build/pump.csv
+	$(DEMO)/bin/lmnet fit build/pump.csv --target power --locality 0.3 --max-models 6 --out build/pump.json >/dev/null
+	$(DEMO)/bin/lmnet show build/pump.json
+	$(DEMO)/bin/lmnet report build/pump.json build/pump.csv --out build/pump.html
 
 test: .venv/ready
+	scripts/require gcc arm-none-eabi-gcc chromium
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 
 lint: .venv/ready
@@ -23,7 +25,10 @@ format: .venv/ready
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-.venv/ready: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[dev]"
+.venv/ready: PACKAGE = .[dev]
+$(DEMO)/ready: PACKAGE = .
+.venv/ready $(DEMO)/ready: pyproject.toml
+	scripts/require venv
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --editable "$(PACKAGE)"
 	touch $@
