@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lmnet.io.tables import bulk, find_column, read_table
-from lmnet.io.tables import text as text_module
+from lmnet.io.tables import find_column, read_table
+from lmnet.io.tables.text import decoding, splitting
 
 NAN = np.nan
 AB = {"a": [1.5, 3], "b": [2, -4.25]}
@@ -223,7 +223,7 @@ def test_gap_marks_are_reported_but_read_as_written(read, values, marks):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize(("limit", "value"), [("MAX_BYTES", 1000), ("MAX_LINES", 500)])
 def test_size_limit(read, monkeypatch, pack, limit, value):
-    monkeypatch.setattr(text_module, limit, value)
+    monkeypatch.setattr(decoding, limit, value)
     with pytest.raises(ValueError, match="over the limit"):
         read(pack(b"1\n" * 501))
 
@@ -232,6 +232,11 @@ def test_size_limit(read, monkeypatch, pack, limit, value):
 def test_decimals_that_first_come_late(read, cell, value):
     frame = read("a;b\n" + "1;2\n" * 30_000 + f"{cell};2\n" + "1;2\n" * 2000)
     assert frame.loc[30_002, "a"] == value
+
+
+@pytest.mark.parametrize("cell", ["1.25-", "－１．２５", "−1.25", "-1,25", "1,25-"])
+def test_spellings_of_a_negative_number(read, cell):
+    assert_holds(read(f"a;b\n{cell};2\n3;4\n"), {"a": [-1.25, 3], "b": [2, 4]})
 
 
 @pytest.mark.parametrize("separator", [",", ";", " "])
@@ -256,8 +261,8 @@ def test_fast_and_plain_splitting_agree(read, monkeypatch, separator, odd):
         return frame.to_csv(), frame.dtypes.tolist(), frame.attrs
 
     plain = outcome()
-    for name, value in {"HEAD_LINES": 20, "STRETCH_BYTES": 150, "TAIL_BYTES": 30}.items():
-        monkeypatch.setattr(bulk, name, value)
+    for name, value in {"HEAD_LINES": 20, "CHUNK_BYTES": 150, "TAIL_BYTES": 30}.items():
+        monkeypatch.setattr(splitting, name, value)
     assert outcome() == plain
 
 

@@ -41,7 +41,7 @@ def read_folder(folder: Path, reading: Reading) -> tuple[Any, "pd.DataFrame"]:
     """The Dask data frame, and its first rows as `read_table` gives them, to find names and types
     in."""
     from lmnet.io.extras import extra
-    from lmnet.io.tables.recordings import typed_frame
+    from lmnet.io.tables.binary.recordings import typed_frame
     from lmnet.io.tables.request import Request
 
     if others := reading.given().keys() - {"missing"}:
@@ -66,7 +66,7 @@ def numbers(whole: Any, names: list[str], reading: Reading) -> Any:
     """Some columns, with NaN for whatever is not a finite number or is a mark for a gap."""
     import numpy as np
 
-    from lmnet.io.tables.columns import declared_marks
+    from lmnet.io.tables.grid.marks import declared_marks
 
     table = whole[names].astype(float)
     return table.mask(table.isin([np.inf, -np.inf, *declared_marks(reading.missing or (), ".")]))

@@ -13,7 +13,7 @@ _OTHERS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 def read_at_most(stream: BufferedIOBase, count: int) -> bytes:
-    """In pieces, since `read` sets aside all that it is asked for."""
+    """Up to `count` bytes, read in pieces since `read` sets aside all that it is asked for."""
     content = BytesIO()
     while piece := stream.read(min(_PIECE, count - content.tell())):
         content.write(piece)
@@ -21,7 +21,7 @@ def read_at_most(stream: BufferedIOBase, count: int) -> bytes:
 
 
 def check_nesting(content: bytes) -> None:
-    """Of JSON."""
+    """Refuse JSON that is nested too deeply."""
     brackets = np.frombuffer(
         re.sub(rb'"(?:[^"\\]|\\.)*+"?', b"", content).translate(None, _OTHERS), np.uint8
     )

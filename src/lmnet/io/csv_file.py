@@ -10,9 +10,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def to_csv(frame: pd.DataFrame) -> bytes:
-    """Numbers and flags, in UTF-8 with commas and full precision. A name that a spreadsheet would
-    run as a formula
-    gets a leading apostrophe, so that it stays text."""
+    """A frame of numbers and flags as UTF-8 CSV, at full precision.
+
+    A name that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
     header = io.StringIO()
     csv.writer(header, lineterminator="\r\n").writerow(  # this ending makes it quote both kinds
         f"'{name}" if name.lstrip(" ").startswith(_FORMULA_STARTS) else name

@@ -1,8 +1,8 @@
 """Measurement files as data frames.
 
-Text and spreadsheets yield rows of cells. `block` finds the table among them and `columns` types
-it; neither knows where the cells came from. The other formats yield `channels`, which are typed
-already.
+Libraries decode and split: charset-normalizer, the `csv` module, pandas, and one for each binary
+format. None of them finds a table among titles, units, footers and totals, which `grid` does for
+the cells of text and of spreadsheets alike.
 """
 
 from lmnet.io.tables.lookup import find_column, find_name

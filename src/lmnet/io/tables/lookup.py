@@ -16,6 +16,7 @@ def find_column(frame: pd.DataFrame, name: str, source: object) -> str:
 
 
 def find_name(columns: Sequence[str], name: str, source: object, kind: str = "column") -> str:
+    """As `find_column`, among the names of any `kind` of thing."""
     if name in columns:
         return name
     wanted = _folded(name)
@@ -36,5 +37,5 @@ def find_name(columns: Sequence[str], name: str, source: object, kind: str = "co
 
 
 def _folded(name: str) -> str:
-    """A leading apostrophe only keeps a name from being a spreadsheet's formula."""
+    """A name for comparing, also without the apostrophe that keeps it from being a formula."""
     return unicodedata.normalize("NFKC", name).casefold().strip().removeprefix("'")

@@ -1,6 +1,5 @@
-"""The public door: check the options, then run the steps in order."""
+"""`read_table`, which checks the options and picks the reader of a file's format."""
 
-import importlib
 import math
 import os
 import sys
@@ -11,35 +10,28 @@ from pathlib import Path
 
 import pandas as pd
 
-from lmnet.io.tables.block import find_block
-from lmnet.io.tables.bulk import head_of, split_file
-from lmnet.io.tables.columns import to_frame
-from lmnet.io.tables.delimited import BLANKS, find_separator, split_lines
-from lmnet.io.tables.ragged import align
+from lmnet.io.tables.binary.matlab import read_matlab
+from lmnet.io.tables.binary.recordings import read_mdf, read_parquet, read_tdms
+from lmnet.io.tables.binary.sheets import read_workbook
+from lmnet.io.tables.grid.block import find_block
+from lmnet.io.tables.grid.columns import to_frame
 from lmnet.io.tables.request import Request, listed
-from lmnet.io.tables.text import read_bytes, to_utf8
+from lmnet.io.tables.text.decoding import read_bytes, to_utf8
+from lmnet.io.tables.text.ragged import align
+from lmnet.io.tables.text.separator import find_separator
+from lmnet.io.tables.text.splitting import BLANKS, head_of, split_file, split_lines
 from lmnet.model.arrays import require
 
 SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": BLANKS, "blank": BLANKS}
 _LISTED_COLUMNS = 30
 
-# By their first bytes: the kind, its module and reader, and the options that it takes.
-_FORMATS: dict[tuple[bytes, ...], tuple[str, str, str, tuple[str, ...]]] = {
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): (
-        "a spreadsheet",
-        "sheets",
-        "read_workbook",
-        ("sheet", "table"),
-    ),
-    (b"PAR1\x15",): ("a Parquet file", "recordings", "read_parquet", ()),
-    (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"): ("a MATLAB file", "matlab", "read_matlab", ("sheet",)),
-    (b"MDF     ", b"UnFinMF "): (
-        "an ASAM MDF file",
-        "recordings",
-        "read_mdf",
-        ("sheet", "resample"),
-    ),
-    (b"TDSm",): ("a TDMS file", "recordings", "read_tdms", ("sheet", "resample")),
+# By their first bytes: the kind, its reader, and the options that it takes.
+_BINARY_FORMATS = {
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): ("a spreadsheet", read_workbook, {"sheet", "table"}),
+    (b"PAR1\x15",): ("a Parquet file", read_parquet, set()),
+    (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT"): ("a MATLAB file", read_matlab, {"sheet"}),
+    (b"MDF     ", b"UnFinMF "): ("an ASAM MDF file", read_mdf, {"sheet", "resample"}),
+    (b"TDSm",): ("a TDMS file", read_tdms, {"sheet", "resample"}),
 }
 
 
@@ -82,9 +74,8 @@ def read_table(
     -------
     DataFrame
         Columns of float64, text or time stamps, indexed by line or row in the file. Its `attrs`
-        hold
-        `units`, `notes` on all that was left out or retyped, and `gap_marks`: by column, a number
-        that looks like an undeclared gap mark.
+        hold `units`, `notes` on all that was left out or retyped, and `gap_marks`: by column, a
+        number that looks like an undeclared gap mark.
 
     Raises
     ------
@@ -107,68 +98,53 @@ def read_table(
         f"the resample option takes seconds above 0, not {resample!r}",
     )
     marks = [missing] if isinstance(missing, str | int | float) else missing
-    request = Request(
-        separator,
-        decimal,
-        tuple(str(mark).strip() for mark in marks),
-        None if sheet is None else str(sheet),
-        table,
-        resample,
-    )
+    gaps, sheet = tuple(str(mark).strip() for mark in marks), None if sheet is None else str(sheet)
+    request = Request(separator, decimal, gaps, sheet, table, resample)
     try:
         frame = _read(read_bytes(Path(path)), encoding, request)
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
     if verbose:
-        print(_account(frame, os.fspath(path)), file=sys.stderr)
+        print(_summary(frame, os.fspath(path)), file=sys.stderr)
     return frame
 
 
 def _read(data: bytes, encoding: str | None, request: Request) -> pd.DataFrame:
-    found = [entry for starts, entry in _FORMATS.items() if data.startswith(starts)]
-    kind, module, reader, options = found[0] if found else ("text", "", "", ("table",))
-    for option in {"sheet", "table", "resample"} - set(options):
-        require(
-            getattr(request, option) is None,
-            f"this is {kind}, to which the {option} option does not apply",
-        )
-    if not found:
-        require(
-            not data.startswith(b"\x89HDF"),
-            "this is a plain HDF5 file; save its table as CSV or Parquet",
-        )
+    found = (entry for starts, entry in _BINARY_FORMATS.items() if data.startswith(starts))
+    kind, reader, options = next(found, ("text", None, {"table"}))
+    for option in {"sheet", "table", "resample"} - options:
+        if getattr(request, option) is not None:
+            raise ValueError(f"this is {kind}, to which the {option} option does not apply")
+    if data.startswith(b"\x89HDF"):
+        raise ValueError("this is a plain HDF5 file; save its table as CSV or Parquet")
+    if reader is None:
         return _read_text(to_utf8(data, encoding), request)
     try:
-        return getattr(importlib.import_module(f"lmnet.io.tables.{module}"), reader)(data, request)
+        return reader(data, request)
     except (ModuleNotFoundError, KeyboardInterrupt, SystemExit):
         raise
-    except (
-        BaseException
-    ) as error:  # each library has errors of its own, and Rust's are no Exception
-        if type(error) is ValueError and _is_ours(error):
+    except BaseException as error:  # the libraries' errors differ, and Rust's are no Exception
+        *_, (origin, _) = traceback.walk_tb(error.__traceback__)
+        if type(error) is ValueError and str(origin.f_globals.get("__name__")).startswith("lmnet."):
             raise
         raise ValueError(
             f"it begins like {kind}, but is damaged or cannot be read: {error}"
         ) from None
 
 
-def _is_ours(error: BaseException) -> bool:
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    return str(frame.f_globals.get("__name__")).startswith("lmnet.")
-
-
 def _read_text(data: bytes, request: Request) -> pd.DataFrame:
     require(data and not data.isspace(), "the file is empty")
     decimal, notes = request.decimal, request.notes
     separator = request.separator or find_separator(split_lines(head_of(data)), decimal, notes)
-    rows, bulk = split_file(data, separator, decimal, request.gaps)
+    rows, chunks = split_file(data, separator, decimal, request.gaps)
     block = align(
         find_block(rows, request), separator == BLANKS, data.endswith((b"\n", b"\r")), notes
     )
-    return to_frame(block, bulk, separator, decimal, request)
+    return to_frame(block, chunks, separator, decimal, request)
 
 
-def _account(frame: pd.DataFrame, path: str) -> str:
+def _summary(frame: pd.DataFrame, path: str) -> str:
+    """What was read, and the notes on it."""
     facts = frame.attrs
     labels = [
         name
@@ -178,7 +154,7 @@ def _account(frame: pd.DataFrame, path: str) -> str:
     ]
     lines = [", ".join(labels) + ", ..." * (frame.shape[1] > len(labels)), *facts["notes"]]
     for mark in dict.fromkeys(facts["gap_marks"].values()):
-        names = [name for name, own in facts["gap_marks"].items() if own == mark]
+        names = [name for name in facts["gap_marks"] if facts["gap_marks"][name] == mark]
         lines.append(
             f"Read {mark:g} as written, though it looks like a gap mark, in {listed(names)}."
         )

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lmnet.io.tables.cells import GAPS, is_number
+from lmnet.io.tables.grid.cells import GAPS, is_number
+from lmnet.io.tables.grid.marks import find_gap_mark
 from lmnet.io.tables.lookup import find_name
-from lmnet.io.tables.marks import find_gap_mark
 
 DOMINANCE = 4  # a table with this many times the numbers of all others is the one that is meant
 MAX_CELLS = 100_000_000  # of a table in a binary format
@@ -17,6 +17,8 @@ MAX_CELLS = 100_000_000  # of a table in a binary format
 
 @dataclass(frozen=True)
 class Request:
+    """The options of `read_table`, and the notes that the reading has made so far."""
+
     separator: str | None = None
     decimal: str | None = None
     missing: tuple[str, ...] = ()
@@ -30,8 +32,7 @@ class Request:
         return GAPS | {mark for mark in self.missing if not is_number(mark)}
 
     def chosen(self, sizes: Mapping[str, int], kind: str) -> str:
-        """The sheet, or its like, that was asked for or is dominant. `sizes` counts their
-        numbers."""
+        """The sheet or variable that was asked for, or else the one with dominant `sizes`."""
         if self.sheet is not None:
             return find_name(list(sizes), self.sheet, "the file", kind)
         filled = sorted((name for name in sizes if sizes[name]), key=lambda name: -sizes[name])
@@ -51,14 +52,13 @@ class Request:
     def frame(
         self, columns: dict[str, Any], index: "pd.Index[Any]", units: dict[str, str], **facts: Any
     ) -> pd.DataFrame:
+        """The result, with its `attrs`."""
         frame = pd.DataFrame(columns, index=index, copy=False)
-        marks = {
-            name: find_gap_mark(own) for name, own in columns.items() if own.dtype == np.float64
-        }
+        numeric = (name for name in columns if columns[name].dtype == np.float64)
         frame.attrs = {
-            "units": units,
+            "units": {name: unit for name, unit in units.items() if unit},
             "notes": self.notes,
-            "gap_marks": {name: mark for name, mark in marks.items() if mark is not None},
+            "gap_marks": {name: mark for name in numeric if (mark := find_gap_mark(columns[name]))},
         }
         frame.attrs.update(facts.items())
         return frame

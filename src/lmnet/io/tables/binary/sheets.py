@@ -9,19 +9,21 @@ import numpy as np
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
-from lmnet.io.tables import text
-from lmnet.io.tables.block import find_block
-from lmnet.io.tables.cells import Row, is_number
-from lmnet.io.tables.columns import to_frame
-from lmnet.io.tables.marks import find_decimal
+from lmnet.io.tables.grid.block import find_block
+from lmnet.io.tables.grid.cells import Row, is_number
+from lmnet.io.tables.grid.columns import to_frame
+from lmnet.io.tables.grid.marks import find_decimal
 from lmnet.io.tables.request import Request, check_cells
+from lmnet.io.tables.text.decoding import MAX_BYTES
 
 _MAX_CELLS = 20_000_000  # of a sheet, from corner to corner
 _HEAD, _TAIL = 1000, 50  # rows that are looked at cell by cell, however regular
 
 
 def read_workbook(data: bytes, request: Request) -> pd.DataFrame:
-    _check_size(data)
+    """The table on the sheet that was asked for, or else on the dominant one."""
+    if data.startswith(b"PK"):
+        _check_size(data)
     book, sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)), {}
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet:
@@ -30,7 +32,7 @@ def read_workbook(data: bytes, request: Request) -> pd.DataFrame:
             sheets[about.name] = (sheet.start or (0, 0))[0] + 1, _cells(sheet)
     sizes = {name: _count_numbers(grid) for name, (_, grid) in sheets.items()}
     first, grid = sheets[request.chosen(sizes, "sheet")]
-    records, bulk = _split(first, grid)
+    records, chunks = _split(first, grid)
 
     # Only numbers that are stored as text have a decimal mark of their own.
     found = [
@@ -40,13 +42,13 @@ def read_workbook(data: bytes, request: Request) -> pd.DataFrame:
         if isinstance(cell, str) and is_number(cell.strip())
     ]
     lines, cells = np.array([line for line, _ in found]), [cell for _, cell in found]
-    decimal = request.decimal or find_decimal([cells], lines, None, request.notes)
+    decimal = request.decimal or find_decimal([(cells, lines)], None, request.notes)
     rows = [Row(line, [_written(cell, decimal) for cell in row]) for line, row in records]
-    return to_frame(find_block(rows, request), bulk, None, decimal, request)
+    return to_frame(find_block(rows, request), chunks, None, decimal, request)
 
 
 def _cells(sheet: CalamineSheet) -> list[list[Any]]:
-    """A cell that is merged downwards holds for each of its rows."""
+    """A sheet's rows. A cell that is merged downwards holds for each of its rows."""
     grid: list[list[Any]] = sheet.to_python(preserve_errors=True)
     top, left = sheet.start or (0, 0)
     for (first, column), (last, _) in sheet.merged_cell_ranges or ():
@@ -57,21 +59,17 @@ def _cells(sheet: CalamineSheet) -> list[list[Any]]:
 
 
 def _check_size(data: bytes) -> None:
-    """The library lays out every cell between a sheet's corners, however few are filled."""
-    if data.startswith(b"PK"):
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > text.MAX_BYTES:
-                raise ValueError(f"unpacked, it is over the limit of {text.MAX_BYTES >> 20} MiB")
-            for name in archive.namelist():
-                with archive.open(name) as part:
-                    if corner := re.search(
-                        rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(4096)
-                    ):
-                        width = sum(
-                            (letter - 64) * 26**k for k, letter in enumerate(corner[1][::-1])
-                        )
-                        # Formatting alone stretches this figure, so it gets more room.
-                        check_cells(width * int(corner[2]), 10 * _MAX_CELLS)
+    """Refuse a zipped workbook that is too large. Every cell between its corners would be held."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+            raise ValueError(f"unpacked, it is over the limit of {MAX_BYTES >> 20} MiB")
+        for name in archive.namelist():
+            with archive.open(name) as part:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"', part.read(4096))
+            if corner:
+                width = sum((letter - 64) * 26**k for k, letter in enumerate(corner[1][::-1]))
+                # Formatting alone stretches this figure, so it gets more room.
+                check_cells(width * int(corner[2]), 10 * _MAX_CELLS)
 
 
 def _count_numbers(grid: list[list[Any]]) -> int:
@@ -84,20 +82,16 @@ def _count_numbers(grid: list[list[Any]]) -> int:
 def _split(
     first: int, grid: list[list[Any]]
 ) -> tuple[list[tuple[int, list[Any]]], list[pd.DataFrame]]:
-    """As `split_file` does for text: long stretches of plain numbers become frames."""
+    """Numbered rows, and chunks of plain numbers, as `split_file` gives them for text."""
     is_plain = np.array([set(map(type, row)) <= {float, int} for row in grid], dtype=bool)
     is_plain[:_HEAD] = is_plain[-_TAIL:] = False
-    bulk, is_row = [], np.ones(len(grid), dtype=bool)
+    chunks, is_row = [], np.ones(len(grid), dtype=bool)
     for start, end in np.flatnonzero(np.diff(is_plain, prepend=False, append=False)).reshape(-1, 2):
         if end - start > _TAIL:
-            bulk.append(
-                pd.DataFrame(
-                    np.array(grid[start : end - 1], dtype=float),
-                    pd.RangeIndex(start, end - 1) + first,
-                )
-            )
+            values = np.array(grid[start : end - 1], dtype=float)
+            chunks.append(pd.DataFrame(values, pd.RangeIndex(start, end - 1) + first))
             is_row[start : end - 1] = False
-    return [(first + k, grid[k]) for k in np.flatnonzero(is_row).tolist()], bulk
+    return [(first + k, grid[k]) for k in np.flatnonzero(is_row).tolist()], chunks
 
 
 def _written(cell: Any, decimal: str) -> str:

@@ -1,10 +1,10 @@
-"""Line up names and rows whose counts of cells differ, as they can in text files."""
+"""Names and rows of unequal counts of cells, brought to one width."""
 
 import re
 from dataclasses import replace
 
-from lmnet.io.tables.block import Block, note_left_out
-from lmnet.io.tables.cells import Row, is_number, quoted
+from lmnet.io.tables.grid.block import Block, note_left_out
+from lmnet.io.tables.grid.cells import Row, is_number, quoted
 
 FIXED_FORMAT_ROWS = 10  # this many equal counts of decimals are no coincidence
 
@@ -49,7 +49,7 @@ def align(block: Block, by_blanks: bool, ends_in_newline: bool, notes: list[str]
 
 
 def _heading(row: Row, by_blanks: bool, width: int) -> Row:
-    """Without a comment sign in front, and with `T [°C]` put together again."""
+    """A row of names without a comment sign, and with `T [°C]` put together again."""
     cells = [re.sub(r"^[#%]\s+", "", row.cells[0]), *row.cells[1:]]
     if by_blanks and len(cells) > width and cells[0] in ("#", "%"):
         cells = cells[1:]
@@ -59,13 +59,14 @@ def _heading(row: Row, by_blanks: bool, width: int) -> Row:
 
 
 def _starts_with_row_names(rows: list[Row]) -> bool:
-    """R writes a distinct number or label in front of each row, and no name above them."""
+    """Whether each row starts with a distinct number or label, as R writes them."""
     labels = [row.cells[0] for row in rows]
     plain = all(label.isdigit() or label[:1].isalpha() for label in labels)
     return plain and len(set(labels)) == len(labels) and any(row.cells[-1] for row in rows)
 
 
 def _without_cut_line(block: Block, ends_in_newline: bool, notes: list[str]) -> list[Row]:
+    """The block's rows, without a last one that a logger did not finish."""
     *before, last = block.rows
     full = len(block.names.cells) if block.names else block.width
     cut = len(last.cells) < min(full, block.width)

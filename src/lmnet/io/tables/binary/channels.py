@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lmnet.io.tables.columns import declared_marks
+from lmnet.io.tables.grid.marks import declared_marks
 from lmnet.io.tables.lookup import find_name
 from lmnet.io.tables.request import Request, check_cells, listed
 from lmnet.model.arrays import Floats
@@ -17,6 +17,8 @@ _DROPOUT = 3.0  # resampling bridges no gap of more than this many of a channel'
 
 @dataclass(frozen=True)
 class Channel:
+    """A recorded signal."""
+
     name: str
     values: Any  # one-dimensional, if it can be a column
     unit: str = ""
@@ -25,10 +27,10 @@ class Channel:
 
 
 def to_table(channels: list[Channel], request: Request, **facts: Any) -> pd.DataFrame:
-    """For channels of one length. Numbers become float64; text and time stamps stay."""
+    """A frame of channels of one length. Numbers become float64; text and time stamps stay."""
     if not channels or not len(channels[0].values):
         raise ValueError("no numbers were found")
-    columns, units, marks = dict[str, Any](), {}, declared_marks(request.missing, ".")
+    columns, units, marks = dict[str, Any](), {}, declared_marks(request.missing)
     for channel in channels:
         name = given = channel.name.strip() or f"column_{len(columns) + 1}"
         while name in columns:
@@ -38,31 +40,18 @@ def to_table(channels: list[Channel], request: Request, **facts: Any) -> pd.Data
         columns[name] = values = _typed(name, pd.Series(channel.values), request.notes)
         if values.dtype == np.float64:
             values[np.isin(values, marks)] = np.nan
-        if channel.unit.strip():
-            units[name] = channel.unit.strip()
+        units[name] = channel.unit.strip()
     return request.frame(columns, pd.RangeIndex(1, len(values) + 1, name="row"), units, **facts)
-
-
-def usable(channels: list[Channel], request: Request) -> list[Channel]:
-    """Those that have one real value or text for each sample."""
-
-    def is_usable(values: Any) -> bool:
-        return np.ndim(values) == 1 and len(values) > 0 and values.dtype.kind not in "cV"
-
-    if others := [channel.name for channel in channels if not is_usable(channel.values)]:
-        request.notes.append(
-            f"Left out what is empty or no column of real values: {listed(others)}."
-        )
-    return [channel for channel in channels if is_usable(channel.values)]
 
 
 def aligned(channels: list[Channel], request: Request) -> tuple[list[Channel], Floats | None]:
     """Recorded channels on one time base, and that base if it is known."""
     if request.sheet is not None:
-        groups = list(dict.fromkeys(channel.group for channel in channels))
-        group = find_name(groups, request.sheet, "the file", "channel group")
+        group = find_name(_groups(channels), request.sheet, "the file", "channel group")
         channels = [channel for channel in channels if channel.group == group]
-    if not (channels := usable(channels, request)):
+    if others := listed([channel.name for channel in channels if not _is_column(channel.values)]):
+        request.notes.append(f"Left out what is empty or no column of real values: {others}.")
+    if not (channels := [channel for channel in channels if _is_column(channel.values)]):
         raise ValueError("no channel holds data")
     if request.resample:
         return _resampled(channels, request.resample, request.notes)
@@ -71,16 +60,20 @@ def aligned(channels: list[Channel], request: Request) -> tuple[list[Channel], F
         if not _in_step(first, other):
             cure = "set the resample option to a common step in seconds"
             if first.group != other.group:
-                cure += (
-                    ", or choose a group "
-                    f"({listed(list(dict.fromkeys(c.group for c in channels)))}) with the "
-                    "sheet option"
-                )
+                cure += f", or choose a group ({listed(_groups(channels))}) with the sheet option"
             raise ValueError(
                 f"its channels differ in rate or length ({_described(first)}; "
                 f"{_described(other)}); {cure}"
             )
     return channels, first.times
+
+
+def _groups(channels: list[Channel]) -> list[str]:
+    return list(dict.fromkeys(channel.group for channel in channels))
+
+
+def _is_column(values: Any) -> bool:
+    return np.ndim(values) == 1 and len(values) > 0 and values.dtype.kind not in "cV"
 
 
 def _typed(name: str, series: "pd.Series[Any]", notes: list[str]) -> Any:
@@ -112,18 +105,14 @@ def _in_step(one: Channel, other: Channel) -> bool:
 
 
 def _described(channel: Channel) -> str:
-    every = (
-        ""
-        if channel.times is None
-        else f" from {channel.times[0]:.6g} s, every {_step(channel.times):.6g} s"
-    )
-    return f"{channel.name!r} has {len(channel.values):,} samples{every}"
+    text, times = f"{channel.name!r} has {len(channel.values):,} samples", channel.times
+    return text if times is None else f"{text} from {times[0]:.6g} s, every {_step(times):.6g} s"
 
 
 def _resampled(
     channels: list[Channel], step: float, notes: list[str]
 ) -> tuple[list[Channel], Floats]:
-    """Measured values are interpolated, and whole numbers and text are held."""
+    """Channels on one even grid, and the grid. Floats are interpolated, and the rest held."""
     bases = [channel.times for channel in channels if channel.times is not None]
     if len(bases) < len(channels):
         untimed = [channel.name for channel in channels if channel.times is None]
@@ -143,7 +132,7 @@ def _resampled(
             values = values.iloc[before].reset_index(drop=True)
         result.append(replace(channel, values=values.where(is_known), times=grid))
     notes.append(
-        f"Resampled every {step:g} s, without filtering. A channel has gaps where it was "
-        "not recorded."
+        f"Resampled every {step:g} s, without filtering. A channel has gaps where it was not "
+        "recorded."
     )
     return result, grid

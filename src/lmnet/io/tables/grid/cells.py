@@ -1,6 +1,10 @@
-"""What one cell holds: a number, a gap, a fault, a unit or a word."""
+"""What one cell holds: a number, a gap, a fault, a unit or a word.
 
-import math
+Python's `float` converts the numbers. The patterns only say which cells are numbers, since neither
+pandas nor pyarrow reads `1'200`, `−3`, `3-` or `1D+01`, and pandas takes `1.5.2` for 152 once the
+point is a thousands mark.
+"""
+
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -19,16 +23,20 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def _number(mark: str, thousands: str) -> str:
-    groups = rf"[1-9]\d{{0,2}}(?:[{thousands} '’\u00a0\u202f\u2009]\d{{3}})+"
-    digits = rf"(?:\d+|{groups})(?:[{mark}]\d*)?|[{mark}]\d+"
-    return rf"[-+−]?(?:(?:{digits})(?:[eEdD][-+−]\d+|[eE]\d+)?|(?i:inf|infinity))"
+_GROUPING = " '’\u00a0\u202f\u2009"
+_MARKS = {".": (".．", ","), ",": (",", ".")}  # the decimal marks, and the thousands mark
 
 
-NUMBER = {".": re.compile(_number(".", ",")), ",": re.compile(_number(",", "."))}
+def _number(marks: str, thousands: str) -> str:
+    groups = rf"[1-9]\d{{0,2}}(?:[{thousands}{_GROUPING}]\d{{3}})+"
+    digits = rf"(?:(?:\d+|{groups})(?:[{marks}]\d*)?|[{marks}]\d+)"
+    return rf"[-+−－]?(?:{digits}(?:[eEdD][-+−]\d+|[eE]\d+)?|(?i:inf|infinity))|{digits}-"
+
+
+NUMBER = {decimal: re.compile(_number(*marks)) for decimal, marks in _MARKS.items()}
 _TO_PYTHON = {
-    mark: str.maketrans(f"{mark}−dD", ".-ee", f"{thousands} '’\u00a0\u202f\u2009")
-    for mark, thousands in (".,", ",.")
+    decimal: str.maketrans(f"{decimal}．−－dD", "..--ee", thousands + _GROUPING)
+    for decimal, (_, thousands) in _MARKS.items()
 }
 is_number = re.compile(f"{NUMBER['.'].pattern}|{NUMBER[','].pattern}").fullmatch
 
@@ -55,7 +63,8 @@ def is_word(cell: str, gaps: frozenset[str] = GAPS) -> bool:
 def to_numbers(cells: Iterable[str], decimal: str) -> list[float]:
     """Correctly rounded values, with NaN for every cell that is no number with this mark."""
     fits, table = NUMBER[decimal].fullmatch, _TO_PYTHON[decimal]
-    return [float(cell.translate(table)) if fits(cell) else math.nan for cell in cells]
+    plain = (cell.translate(table) if fits(cell) else "nan" for cell in cells)
+    return [-float(text[:-1]) if text[-1] == "-" else float(text) for text in plain]
 
 
 def quoted(cells: Iterable[str]) -> str:

@@ -25,14 +25,14 @@ def to_utf8(data: bytes, encoding: str | None) -> bytes:
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
         raise ValueError(
-            f"line {line} holds a zero byte; if this is a text file, set the encoding option "
+            f"line {line} holds a zero byte; remove it, or set the encoding option "
             "(such as 'utf-16-le')"
         )
     return data
 
 
 def read_bytes(path: Path) -> bytes:
-    """Unpacked, if it is gzipped."""
+    """A file's content, unpacked if it is gzipped."""
     data, size = b"", path.stat().st_size
     if size <= MAX_BYTES:
         with path.open("rb") as file:

@@ -1,14 +1,14 @@
 """Which mark is the decimal one, and which numbers stand for gaps."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lmnet.io.tables.cells import NUMBER
+from lmnet.io.tables.grid.cells import NUMBER, to_numbers
+from lmnet.model.arrays import Floats, Ints
 
-_is_grouped = re.compile(r"[-+−]?[1-9]\d{0,2}(?:[.,]\d{3})+").fullmatch
+_is_grouped = re.compile(r"[-+−]?[1-9]\d{0,2}(?:[.,]\d{3})+-?").fullmatch
 
 USUAL_GAP_MARKS = frozenset(
     [-99, -99.9, -99.99, -200, -999.25, -32767, -32768, 32767, 65535]
@@ -18,7 +18,7 @@ USUAL_GAP_MARKS = frozenset(
 OVERLOAD = 1e30  # instruments report 9.9e37 or the largest float32
 
 
-def proof_of(mark: str, cells: Sequence[str]) -> int | None:
+def first_proof(mark: str, cells: Sequence[str]) -> int | None:
     """The position of the first cell that is a number only if `mark` is the decimal mark."""
     fits = NUMBER[mark].fullmatch
     found = (i for i, cell in enumerate(cells) if mark in cell and fits(cell))
@@ -26,17 +26,14 @@ def proof_of(mark: str, cells: Sequence[str]) -> int | None:
 
 
 def find_decimal(
-    columns: Sequence[Sequence[str]],
-    lines: NDArray[np.int64],
-    separator: str | None,
-    notes: list[str],
+    columns: Sequence[tuple[Sequence[str], Ints]], separator: str | None, notes: list[str]
 ) -> str:
-    """The decimal mark of numeric columns, whose cells stand on `lines`."""
+    """The decimal mark of numeric columns, each given as its cells and their line numbers."""
     proofs = {
         mark: f"{cells[i]!r} in line {lines[i]}"
-        for cells in reversed(columns)
+        for cells, lines in reversed(columns)
         for mark in ".,"
-        if (i := proof_of(mark, cells)) is not None
+        if (i := first_proof(mark, cells)) is not None
     }
     if len(proofs) == 2:
         raise ValueError(
@@ -47,12 +44,17 @@ def find_decimal(
         return next(iter(proofs))
 
     # Only cells such as 1.200 are left to go by, and they can be read both ways.
-    doubts = [(cells, i) for cells in columns for i, cell in enumerate(cells) if _is_grouped(cell)]
+    doubts = [
+        (cell, line, cells)
+        for cells, lines in columns
+        for cell, line in zip(cells, lines, strict=True)
+        if _is_grouped(cell)
+    ]
     if not doubts:
         return "."
-    cells, i = doubts[0]
-    doubt = f"{cells[i]!r} in line {lines[i]}"
-    marks = {"." if "." in column[k] else "," for column, k in doubts}
+    first, line, cells = doubts[0]
+    doubt = f"{first!r} in line {line}"
+    marks = {"." if "." in cell else "," for cell, _, _ in doubts}
     if marks == {"."} and separator == ",":
         return "."
     # A writer of three decimals would not also write a bare 950.
@@ -67,7 +69,13 @@ def find_decimal(
     return usual
 
 
-def find_gap_mark(values: NDArray[np.float64]) -> float | None:
+def declared_marks(missing: Iterable[str], decimal: str = ".") -> list[float]:
+    """The numbers among the gap marks, written as Python writes them or as the file does."""
+    values = (to_numbers([m], "." if NUMBER["."].fullmatch(m) else decimal)[0] for m in missing)
+    return [value for value in values if not np.isnan(value)]
+
+
+def find_gap_mark(values: Floats) -> float | None:
     """A customary mark that occurs more than once and lies far outside the other values."""
     for mark in (float(np.fmin.reduce(values)), float(np.fmax.reduce(values))):
         if mark not in USUAL_GAP_MARKS and not OVERLOAD <= abs(mark) < np.inf:

@@ -1,12 +1,13 @@
-"""Find the block of numbers among rows of cells, with its names and its units."""
+"""The block of numbers among rows of cells, with its names and its units."""
 
 import itertools
 import re
 from collections import Counter
 from dataclasses import dataclass
 
-from lmnet.io.tables.cells import Row, is_number, is_stamp, is_unit, is_word, quoted
+from lmnet.io.tables.grid.cells import Row, is_number, is_stamp, is_unit, is_word, quoted
 from lmnet.io.tables.request import DOMINANCE, Request
+from lmnet.model.arrays import require
 
 SAMPLE_ROWS = 300
 
@@ -29,8 +30,8 @@ class Pattern:
     """What a typical data row looks like, and how other rows compare with it."""
 
     width: int
-    numeric: list[int]
-    stamped: list[int]
+    numeric: list[int]  # the columns that hold numbers
+    stamped: list[int]  # and dates or times
     gaps: frozenset[str]
 
     @classmethod
@@ -46,16 +47,16 @@ class Pattern:
             widths[len(cells)] += len(numbers)
             votes.update(dict.fromkeys(numbers, 2 * len(numbers)))
             votes.subtract({j: len(numbers) for j, c in enumerate(cells) if is_word(c, gaps)})
-        if not +widths:
-            raise ValueError(
-                "no numbers were found; if there are some, set the separator or encoding option"
-            )
+        require(
+            +widths,
+            "no numbers were found; if rows of data follow the names, set the separator or "
+            "encoding option",
+        )
         width = widths.most_common(1)[0][0]
         full = [cells for cells in sample if len(cells) == width and any(map(is_number, cells))]
         numeric = [j for j in range(width) if votes[j] > 0]
         stamped = [j for j, cell in enumerate(full[-1] if full else []) if is_stamp(cell)]
-        if not numeric:
-            raise ValueError("no column is mostly numbers; check the separator option")
+        require(numeric, "no column is mostly numbers; check the separator option")
         return cls(width, numeric, stamped, gaps)
 
     def values(self, row: Row) -> list[str]:
@@ -103,10 +104,10 @@ def find_block(rows: list[Row], request: Request) -> Block:
         rows = sections[request.table - 1] if request.table else _dominant(sections, notes)
         pattern = Pattern.of(rows, request.gaps)
     names, units, start = _header(rows, pattern, notes)
-    heads = [row for row in rows[:start] if row.line in [own.line for own in (names, units) if own]]
-    titles = [row for row in rows[:start] if any(row.cells) and row not in heads]
+    heads = {row.line for row in (names, units) if row}
+    titles = [row for row in rows[:start] if any(row.cells) and row.line not in heads]
     note_left_out(titles, "above the table", notes)
-    headings = [row.cells for row in heads]
+    headings = [row.cells for row in rows[:start] if row.line in heads]
     body: list[Row] = []
     remarks: list[Row] = []
     for row in rows[start:]:
@@ -126,7 +127,7 @@ def note_left_out(rows: list[Row], why: str, notes: list[str]) -> None:
 
 
 def _sections(rows: list[Row], pattern: Pattern) -> list[list[Row]]:
-    """Cut wherever new names stand between numbers; a repeated header is no cut."""
+    """The rows of each table. One starts at new names between numbers, not at repeated ones."""
     cuts, seen, after_numbers = [0], set(), False
     for i, row in enumerate(rows):
         if pattern.has_number(row):
@@ -149,11 +150,11 @@ def _sections(rows: list[Row], pattern: Pattern) -> list[list[Row]]:
 
 
 def _dominant(sections: list[list[Row]], notes: list[str]) -> list[Row]:
-    def size(rows: list[Row]) -> int:
-        return (rows[-1].line - rows[0].line) * sum(map(bool, map(is_number, middle(rows))))
+    """The rows of the table that holds most of the numbers."""
 
-    def middle(rows: list[Row]) -> list[str]:
-        return next((r.cells for r in rows[len(rows) // 2 :] if any(map(is_number, r.cells))), [])
+    def size(rows: list[Row]) -> int:
+        counts = (sum(map(bool, map(is_number, row.cells))) for row in rows[len(rows) // 2 :])
+        return (rows[-1].line - rows[0].line) * next(filter(None, counts), 0)
 
     largest, *others = sorted(sections, key=size, reverse=True)
     if size(largest) < DOMINANCE * sum(map(size, others)):
@@ -161,8 +162,7 @@ def _dominant(sections: list[list[Row]], notes: list[str]) -> list[Row]:
         raise ValueError(
             f"a second table of like size seems to start in line {second.line} "
             f"({quoted(second.cells)}); choose one by its number with the table option or, "
-            "if that line is "
-            "data, name its words in the missing option"
+            "if that line is data, name its words in the missing option"
         )
     note_left_out(sorted(itertools.chain(*others)), "outside the largest table", notes)
     return largest
@@ -198,7 +198,7 @@ def _header(
 def _numeric_header(
     rows: list[Row], clean: int, pattern: Pattern, notes: list[str]
 ) -> tuple[Row | None, None, int]:
-    """Without a row of words, the first full row is data unless it is plainly unlike data."""
+    """As `_header`, with no row of words: the first full row is names only if unlike data."""
     full = (i for i in range(clean) if len(rows[i].cells) == pattern.width)
     start = next((i for i in full if any(c for c in rows[i].cells[1:] or rows[i].cells)), clean)
     first = rows[start]

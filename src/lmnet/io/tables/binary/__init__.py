@@ -1,0 +1,1 @@
+"""Spreadsheets and binary recordings, each read by its own library."""
