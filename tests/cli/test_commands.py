@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 
 import lmnet
 from kinds import surface
-from lmnet.cli.fit import Method
+from lmnet.cli.options import Method
 from lmnet.regressors.catalogue import REGRESSORS
 from lmnet.runtime.progress import Progress
 

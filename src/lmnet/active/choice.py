@@ -1,4 +1,4 @@
-"""Choosing a batch of points, one after the other, from candidates."""
+"""Greedy choice of a batch from candidates. All points are in the unit box, (points, inputs)."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -14,46 +14,40 @@ _EXPLORING = 6  # one point in this many goes to the largest hole, whatever the 
 
 
 def spread_candidates(space: Space, known: Floats, count: int, rng: np.random.Generator) -> Floats:
-    between = _between(space, known, count, rng)
-    return np.vstack(
-        [space.sobol(_SPREAD_CANDIDATES * (len(known) + count), rng, len(between) < count), between]
-    )
+    """Candidates all over the box, for a space-filling design."""
+    return _candidates(space, known, count, _SPREAD_CANDIDATES * (len(known) + count), rng)
 
 
 def candidates_around(space: Space, known: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Places all over the box, on its walls, and about the known ones, as close as those lie."""
+    """Candidates all over the box, on its walls, and about known points, as close as those lie."""
     size = _SOBOL_CANDIDATES + _SPREAD_CANDIDATES * count
     walls = rng.uniform(-_ON_WALLS, 1 + _ON_WALLS, (size // 4, len(space)))
     centres = known[rng.integers(len(known), size=_NEAR_CANDIDATES)]
     reach = KDTree(known).query(centres, [min(3, len(known))])[0]
     near = centres + reach * rng.normal(size=centres.shape) / np.sqrt(len(space))
-    between = _between(space, known, count, rng)
-    return np.vstack(
-        [
-            space.sobol(size, rng, len(between) < count),
-            space.allowed(np.vstack([walls, near])),
-            between,
-        ]
-    )
+    return _candidates(space, known, count, size, rng, space.allowed(np.vstack([walls, near])))
 
 
-def _between(space: Space, known: Floats, count: int, rng: np.random.Generator) -> Floats:
-    """Where little of the box is feasible, the lines between known places mostly are."""
-    if space.feasible is None or len(known) < 2:
-        return known[:0]
-    first, second = known[rng.integers(len(known), size=(2, _SOBOL_CANDIDATES + count))]
-    return space.allowed(first + rng.uniform(0.1, 0.9, (len(first), 1)) * (second - first))
+def _candidates(
+    space: Space, known: Floats, count: int, n_sobol: int, rng: np.random.Generator, *more: Floats
+) -> Floats:
+    """Feasible Sobol points, `more`, and points on the lines between known ones."""
+    between = known[:0]
+    if space.feasible and len(known) > 1:  # where little of the box is feasible, those lines are
+        first, second = known[rng.integers(len(known), size=(2, _SOBOL_CANDIDATES + count))]
+        between = space.allowed(first + rng.uniform(0.1, 0.9, (len(first), 1)) * (second - first))
+    return np.vstack([space.sobol(n_sobol, rng, len(between) < count), *more, between])
 
 
 def distances(points: Floats, others: Floats) -> Floats:
-    """From each point to the nearest of the others; with none, the box's diagonal."""
+    """Each point's distance to the nearest of the others, or the box's diagonal, (points,)."""
     if len(others) == 0:
         return np.full(len(points), np.sqrt(points.shape[1]))
     return KDTree(others).query(points)[0]
 
 
-def promise(candidates: Floats, succeeded: Floats, failed: Floats) -> Floats:
-    """1 next to a success, falling to nearly 0 halfway to a failure."""
+def success_chances(candidates: Floats, succeeded: Floats, failed: Floats) -> Floats:
+    """Each candidate's chance: 1 next to a success, nearly 0 halfway to a failure."""
     if len(succeeded) == 0 or len(failed) == 0:
         return np.ones(len(candidates))
     ratio = distances(candidates, succeeded) / (distances(candidates, failed) + 1e-12)
@@ -83,9 +77,8 @@ def choose(
             f"only {len(chosen)} new feasible points were found; narrow the bounds to the "
             "feasible part",
         )
-        room = (
-            gaps if for_worst else gaps * np.minimum(0.5 + walls / (gaps + 1e-300), 1).prod(axis=0)
-        )
+        inside = 1.0 if for_worst else np.minimum(0.5 + walls / (gaps + 1e-300), 1).prod(axis=0)
+        room = gaps * inside
         scores = rule.weights() * chances * room
         if number % _EXPLORING == 0 or not scores.max() > 0:
             scores = chances * room

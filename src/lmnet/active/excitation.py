@@ -1,7 +1,7 @@
 """The next input sequence for a dynamic model: the one that best covers what it does not know.
 
 The model is run under random steps, to find operating points that the plant can reach. The sequence
-is then planned a stretch at a time, to pass near those that the measurements have passed least.
+is then planned a segment at a time, to pass near those that the measurements have passed least.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from lmnet.active.plans import generator, holds, slew_limits
+from lmnet.active.plans import generator, hold_range, slew_limits
 from lmnet.active.space import Space
 from lmnet.arguments.options import check_options, whole
 from lmnet.dynamic.data.reading import stretches
@@ -26,16 +26,16 @@ from lmnet.model.system import Channels, Simulator
 _TARGETS = 500  # reachable operating points
 _NEIGHBOURS = 5  # a pass counts for about this many of them
 _UNVISITED = 0.3  # passes; the need of a target is the reciprocal of its passes plus this
-_TRIALS = 100  # stretches to choose from
-_LOOKED_AT = 100  # samples of a stretch; a longer one is thinned
+_TRIALS = 100  # segments to choose from
+_LOOKED_AT = 100  # samples of a segment; a longer one is thinned
 _BEYOND = 0.15  # levels are drawn this far past the bounds and moved in, so that some lie on them
 _FAR = 10.0  # standard deviations
 _LONGEST_HOLD = 2000
 
 
 @dataclass
-class _Walker:
-    """Tries random stretches of steps on the model, from where the sequence has got to."""
+class _Explorer:
+    """A model at the end of the sequence so far, on which random segments of steps are tried."""
 
     member: Simulator
     space: Space
@@ -46,43 +46,41 @@ class _Walker:
     place: Floats  # of the last input
 
     def trials(self, count: int, length: int) -> tuple[Floats, Floats]:
-        """Places of the inputs (count, length, inputs), and the signals that they give."""
+        """Random inputs in the unit box (count, length, inputs), and the loop's signals."""
         rng, shape, loop = self.rng, (count, len(self.space)), self.member.loop
-        usual = np.exp(
-            rng.uniform(np.log(self.hold[0]), np.log(self.hold[1]), (count, 1))
-        )  # some are quick and some slow
+        shortest, longest = np.log(self.hold)
+        usual = np.exp(rng.uniform(shortest, longest, (count, 1)))  # some quick, some slow
         here, goal, left = np.tile(self.place, (count, 1)), np.zeros(shape), np.zeros(shape)
         places = np.empty((count, length, len(self.space)))
         for k in range(length):
             is_due = left <= 0
             goal = np.where(is_due, rng.uniform(-_BEYOND, 1 + _BEYOND, shape).clip(0, 1), goal)
-            left = (
-                np.where(is_due, np.clip(usual * rng.uniform(0.5, 2, shape), *self.hold), left) - 1
-            )
+            lengths = np.clip(usual * rng.uniform(0.5, 2, shape), *self.hold)
+            left = np.where(is_due, lengths, left) - 1
             places[:, k] = here = here + np.clip(goal - here, -self.slew, self.slew)
         u = self.space.values(places).reshape(-1, len(self.space))
         signals = loop.run(np.tile(self.state, (count, 1)), u, length * np.arange(count + 1))
         return places, signals[:-1].reshape(count, length, -1)
 
     def follow(self, place: Floats, signals: Floats) -> None:
+        """Go on from the last input and signals of a segment."""
         self.place, self.state = place, signals[self.member.loop.wiring.sources]
 
 
-class _Targets:
-    """Operating points: what the network sees, and the outputs."""
+class _Coverage:
+    """Reachable operating points, as targets: the network's inputs, and the outputs."""
 
     def __init__(self, member: Simulator, seen: Floats, reachable: Floats) -> None:
         loop = member.loop
         self.columns = np.append(loop.wiring.taps, np.arange(-loop.wiring.n_outputs, 0))
         self.scale = Scaling.of(seen[:, self.columns], np.ones(len(seen))).scale
         # A model that runs away knows nothing about where it goes.
-        self.points = self._scaled(reachable).clip(
-            *(np.array([-_FAR, _FAR])[:, None] + self._scaled(seen).mean(axis=0))
-        )
+        centre = self._scaled(seen).mean(axis=0)
+        self.points = self._scaled(reachable).clip(centre - _FAR, centre + _FAR)
         self.width = np.median(KDTree(self.points).query(self.points, [_NEIGHBOURS + 1])[0]) + 1e-9
 
     def passes(self, signals: Floats) -> Floats:
-        """(targets,): how often some steps come near each."""
+        """How often some steps come near each target, (targets,)."""
         total = np.zeros(len(self.points))
         for rows in chunks(len(signals), len(total)):
             squares = cdist(self._scaled(signals[rows]), self.points, "sqeuclidean")
@@ -121,7 +119,7 @@ def next_input(
         f"model should be a dynamic model, but is {type(model).__name__}",
     )
     check_options({"n_samples": n_samples}, {"n_samples": whole(2, MAX_PLANNED)})
-    system, hold = model.view().system, holds(hold)
+    system, hold = model.view().system, hold_range(hold)
     require(
         hold[1] <= _LONGEST_HOLD, f"hold may be up to {_LONGEST_HOLD:,} samples; sample more slowly"
     )
@@ -129,35 +127,27 @@ def next_input(
     seen = _signals(member, model.view().read_runs(u, y))
     wiring, rng = member.loop.wiring, generator(random_state)
     place = space.places(seen[-1, wiring.n_states : wiring.first_output]).clip(0, 1)
-    walker = _Walker(
-        member,
-        space,
-        hold,
-        slew_limits(space, n_samples, rate, system.dt),
-        rng,
-        seen[-1, wiring.sources],
-        place,
-    )
+    slews = slew_limits(space, n_samples, rate, system.dt)
+    explorer = _Explorer(member, space, hold, slews, rng, seen[-1, wiring.sources], place)
 
-    reachable = walker.trials(40, 6 * hold[1])[1].reshape(-1, seen.shape[1])
-    targets = _Targets(member, seen, reachable[rng.permutation(len(reachable))[:_TARGETS]])
+    reachable = explorer.trials(40, 6 * hold[1])[1].reshape(-1, seen.shape[1])
+    targets = _Coverage(member, seen, reachable[rng.permutation(len(reachable))[:_TARGETS]])
     passes, pieces = _UNVISITED + targets.passes(seen), []
-    # Each stretch is judged together with one more, since far points take time to reach.
+    # Each segment is judged together with one more, since far points take time to reach.
     length = max(hold[1], 20)
     stride = -(-2 * length // _LOOKED_AT)
     for done in range(0, n_samples, length):
-        places, signals = walker.trials(_TRIALS, min(2 * length, n_samples - done))
-        best = np.argmin(
-            [(1 / (passes + stride * targets.passes(own[::stride]))).sum() for own in signals]
-        )
+        places, signals = explorer.trials(_TRIALS, min(2 * length, n_samples - done))
+        totals = [passes + stride * targets.passes(trial[::stride]) for trial in signals]
+        best = np.reciprocal(totals).sum(axis=1).argmin()
         pieces.append(places[best, :length])
         passes += targets.passes(signals[best, :length])
-        walker.follow(pieces[-1][-1], signals[best, :length][-1])
+        explorer.follow(pieces[-1][-1], signals[best, :length][-1])
     return space.framed(space.values(np.vstack(pieces)))
 
 
 def _space(bounds: Any, inputs: Channels) -> Space:
-    """In the model's order."""
+    """The box of the bounds, with the inputs in the model's order."""
     require(len(inputs), "the model has no inputs to design")
     if hasattr(bounds, "keys") and inputs.is_named:
         require(
@@ -175,13 +165,9 @@ def _space(bounds: Any, inputs: Channels) -> Space:
 
 def _signals(member: Simulator, runs: list[tuple[Floats, Floats]]) -> Floats:
     """The loop's signals along the measured runs, with its state kept on track by the outputs."""
-    pieces = [(u[rows], y[rows]) for u, y in runs for rows in stretches(u)]
+    pieces, signals = [(u[rows], y[rows]) for u, y in runs for rows in stretches(u)], []
     require(pieces, "u holds no complete row")
-    return np.vstack(
-        [
-            member.loop.run(
-                initial_state(member, u, y[:LEAD])[None], u, gain=member.gain, measured=y
-            )[:-1]
-            for u, y in pieces
-        ]
-    )
+    for u, y in pieces:
+        state = initial_state(member, u, y[:LEAD])
+        signals.append(member.loop.run(state[None], u, gain=member.gain, measured=y)[:-1])
+    return np.vstack(signals)

@@ -1,4 +1,4 @@
-"""Where it is known to be safe to measure. A plant may not survive the corners of its box."""
+"""The region that is known to be safe. A plant may not survive the corners of its box."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,8 +15,7 @@ _SLACK = 1e-6  # standard deviations
 
 
 def surrounded_by(X: Floats) -> Callable[[Any], bool]:
-    """A test of one point: that it is in the convex hull of some rows, and in none of their
-    holes."""
+    """A test that a point is in the convex hull and the domain of X, (rows, inputs)."""
     X = np.random.default_rng(0).permutation(np.unique(X, axis=0))[:_ROWS]
     require(
         len(X) > 1,

@@ -30,10 +30,14 @@ class _Event(Struct, frozen=True, forbid_unknown_fields=True, tag_field="event",
 
 
 class Asked(_Event, frozen=True):
+    """Points that are now pending."""
+
     X: Points
 
 
 class Told(_Event, frozen=True):
+    """Points with their results."""
+
     X: Points
     y: list[list[float | None]]  # a point that failed may have no values at all
     outputs: list[str]  # if the user named them
@@ -103,7 +107,7 @@ def replay(path: Path, inputs: list[str]) -> list[Event]:
 
 
 def append(path: Path, event: Event) -> None:
-    """Returns once the event is on the disk."""
+    """Add an event to a checkpoint, and return once it is on the disk."""
     with path.open("a+b") as file:
         require(file.tell(), f"{path} was emptied or removed while in use")
         file.seek(-1, os.SEEK_END)

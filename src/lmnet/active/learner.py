@@ -80,7 +80,7 @@ class ActiveLearner:
     def ask(self, n: int = 1) -> Any:
         """The next n points, as (n, inputs). They are pending until they are told or forgotten."""
         check_options({"n": n}, _OPTIONS)
-        return self._ledger.space.framed(self._campaign.ask(int(n), self._campaign.guide()))
+        return self._ledger.space.framed(self._campaign.ask(int(n), self._campaign.refit()))
 
     def tell(self, X: Any, y: Any) -> Self:
         """Take the results of one point or of many, in any order, whether asked for or not.
@@ -89,7 +89,7 @@ class ActiveLearner:
         A result that repeats an earlier one to the last digit is counted once.
         """
         check_pairing(X, y)
-        if event := self._ledger.news(told(self._ledger, self._ledger.space.read(X), y)):
+        if event := self._ledger.without_repeats(told(self._ledger, self._ledger.space.read(X), y)):
             self._campaign.record(event)
         return self
 

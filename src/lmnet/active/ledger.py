@@ -10,15 +10,19 @@ import pandas as pd
 from msgspec import structs
 from scipy.spatial import KDTree
 
-from lmnet.active.journal import Asked, Checked, Confirmed, Event, Forgot, Told
+from lmnet.active.journal import Asked, Checked, Confirmed, Event, Told
 from lmnet.active.space import Space
 from lmnet.model.arrays import Flags, Floats, require
 
-_SAME_POINT = 0.02  # of each input's range. A test bench misses its set points by a little.
+_SAME_POINT = (
+    0.02  # of each input's range. A test bench absolute_errors its set points by a little.
+)
 
 
 @dataclass(frozen=True)
 class Ledger:
+    """The results and the pending points of a campaign."""
+
     space: Space
     X: Floats  # (results, inputs), in the order told
     Y: Floats  # (results, outputs); a failed point has NaN
@@ -52,6 +56,7 @@ class Ledger:
         return self.outputs or (("y",) if self.is_flat else numbered)
 
     def successes(self, first: int = 0, end: int | None = None) -> tuple[Floats, Floats]:
+        """X and Y of the successes from number `first` to `end`."""
         rows = np.flatnonzero(self.succeeded)[first:end]
         return self.X[rows], self.Y[rows]
 
@@ -62,8 +67,8 @@ class Ledger:
         frame = pd.DataFrame(Y, columns=list(self.outputs))
         return frame.iloc[:, 0] if self.is_flat else frame
 
-    def news(self, event: Told) -> Told | None:
-        """Without the results that it has already, as a script that is run again tells them."""
+    def without_repeats(self, event: Told) -> Told | None:
+        """The event without results that are known already, or None if that leaves none."""
         self.after(event)  # refuses results that do not fit the earlier ones
         known = {row.tobytes() for row in np.hstack([self.X, self.Y])}
         rows = np.hstack([event.X, np.array(event.y, dtype=float)])
@@ -72,6 +77,7 @@ class Ledger:
         return structs.replace(event, X=X, y=y) if X else None
 
     def after(self, event: Event) -> "Ledger":
+        """The ledger after an event. One that does not fit is a ValueError."""
         if isinstance(event, Checked):
             return replace(self, checks=(*self.checks, event))
         if isinstance(event, Confirmed):
@@ -84,29 +90,15 @@ class Ledger:
             f"a point should have {len(self.space)} inputs",
         )
         X = np.array(event.X)
-        match event:
-            case Asked():
-                return replace(self, pending=np.vstack([self.pending, X]))
-            case Told():
-                return self._told(X, event)
-            case Forgot():
-                gone = set(map(tuple, event.X))
-                waits, kept = (
-                    np.array([tuple(x) not in gone for x in own], dtype=bool)
-                    for own in (self.pending, self.X)
-                )
-                kept |= self.succeeded
-                errors = tuple(
-                    error for error, stays in zip(self.errors, kept, strict=True) if stays
-                )
-                return replace(
-                    self,
-                    X=self.X[kept],
-                    Y=self.Y[kept],
-                    was_asked=self.was_asked[kept],
-                    errors=errors,
-                    pending=self.pending[waits],
-                )
+        if isinstance(event, Asked):
+            return replace(self, pending=np.vstack([self.pending, X]))
+        if isinstance(event, Told):
+            return self._told(X, event)
+        forgotten = set(map(tuple, event.X))
+        pending = self.pending[[tuple(x) not in forgotten for x in self.pending]]
+        kept = self.succeeded | np.array([tuple(x) not in forgotten for x in self.X], dtype=bool)
+        ledger = replace(self, X=self.X[kept], Y=self.Y[kept], was_asked=self.was_asked[kept])
+        return replace(ledger, errors=tuple(compress(self.errors, kept)), pending=pending)
 
     def _told(self, X: Floats, event: Told) -> "Ledger":
         require(len(event.y) == len(X), f"X has {len(X)} rows, but y has {len(event.y)}")
@@ -139,10 +131,8 @@ class Ledger:
             gaps, near = tree.query(
                 self.space.places(X), 8, p=np.inf, distance_upper_bound=_SAME_POINT
             )
-            for row, rank in zip(
-                *np.unravel_index(gaps.argsort(axis=None)[: np.isfinite(gaps).sum()], gaps.shape),
-                strict=True,
-            ):
+            closest_first = gaps.argsort(axis=None)[: np.isfinite(gaps).sum()]
+            for row, rank in zip(*np.unravel_index(closest_first, gaps.shape), strict=True):
                 if not answers[row] and waits[near[row, rank]]:
                     answers[row], waits[near[row, rank]] = True, False
         return answers, waits

@@ -20,62 +20,60 @@ _GUIDE_MODELS = 16, 60
 _GUIDE_ROWS_PER_TERM = 10
 
 
-class Fitted(NamedTuple):
+class Surrogate(NamedTuple):
+    """A model of the first results."""
+
     model: NetworkRegressor
     n_rows: int  # it saw this many successes
 
-    def misses(self, ledger: Ledger, first: int) -> Floats:
-        """(rows, outputs): the sizes of its errors on the successes from the `first` on."""
+    def absolute_errors(self, ledger: Ledger, first: int) -> Floats:
+        """The sizes of its errors on the successes from the `first` on, (rows, outputs)."""
         X, Y = ledger.successes(first)
-        return np.abs(Y - self.model.network_.predict(X))
+        return np.abs(Y - self.model.view().network.predict(X))
 
 
-def least_rows(ledger: Ledger) -> int:
-    """The successes before which a model has no opinion worth asking for."""
+def initial_size(ledger: Ledger) -> int:
+    """The size of the initial design: the successes before a model is first fitted."""
     return 6 + 3 * int(ledger.space.is_free.sum())
 
 
 @dataclass(frozen=True)
 class Planner:
+    """Fits a regressor to a ledger, and chooses the next points by it."""
+
     regressor: NetworkRegressor
     seed: int
 
-    def fit(self, ledger: Ledger, n_rows: int, is_guide: bool = False) -> Fitted:
+    def fit(self, ledger: Ledger, n_rows: int, is_guide: bool = False) -> Surrogate:
+        """A model of the first `n_rows` successes. A guide is kept small."""
         model, (X, Y) = clone(self.regressor), ledger.successes(end=n_rows)
         if is_guide and isinstance(model, LMNRegressor):
-            size = int(
-                np.clip(n_rows // (_GUIDE_ROWS_PER_TERM * (1 + len(ledger.space))), *_GUIDE_MODELS)
-            )
+            n_terms = 1 + len(ledger.space)
+            size = int(np.clip(n_rows // (_GUIDE_ROWS_PER_TERM * n_terms), *_GUIDE_MODELS))
             # A lone odd result may be the tip of a peak, so the guide believes it.
             model.set_params(
                 max_models=min(model.max_models or size, size), n_members=1, robust=False
             )
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # too few rows, so far
-            return Fitted(model.fit(ledger.space.framed(X), ledger.framed(Y)), n_rows)
+            return Surrogate(model.fit(ledger.space.framed(X), ledger.framed(Y)), n_rows)
 
-    def choose(self, ledger: Ledger, count: int, guide: Fitted | None, for_worst: bool) -> Floats:
-        """The next points. Without a model to guide them, they fill the space."""
-        space, rng = (
-            ledger.space,
-            np.random.default_rng([self.seed, len(ledger), len(ledger.pending)]),
-        )
-        known = np.vstack([ledger.X, ledger.pending])
+    def choose(
+        self, ledger: Ledger, count: int, guide: Surrogate | None, for_worst: bool
+    ) -> Floats:
+        """The next points, (count, inputs). Without a model to guide them, they fill the space."""
+        space, known, rule = ledger.space, np.vstack([ledger.X, ledger.pending]), None
         places, measured = space.places(known), space.places(ledger.X)
         if guide is None:
-            candidates = choice.spread_candidates(
-                space, places, count, np.random.default_rng(self.seed)
-            )
+            rng = np.random.default_rng(self.seed)
+            candidates = choice.spread_candidates(space, places, count, rng)
         else:
+            rng = np.random.default_rng([self.seed, len(ledger), len(ledger.pending)])
             candidates = choice.candidates_around(space, places, count, rng)
         with serial_blas():
-            rule = (
-                _rule(guide.model, ledger, known, space.values(candidates), rng)
-                if guide and len(candidates)
-                else None
-            )
-            chances = choice.promise(
-                candidates, measured[ledger.succeeded], measured[~ledger.succeeded]
-            )
+            if guide and len(candidates):
+                rule = _rule(guide.model, ledger, known, space.values(candidates), rng)
+            succeeded, failed = measured[ledger.succeeded], measured[~ledger.succeeded]
+            chances = choice.success_chances(candidates, succeeded, failed)
             for_worst |= isinstance(self.regressor, FractalRegressor)
             return space.values(choice.choose(candidates, places, count, rule, chances, for_worst))
 

@@ -1,6 +1,5 @@
 """Test plans that need no model: designs for static measurements, and signals for dynamic ones."""
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -56,18 +55,15 @@ def aprbs(
     input's change per unit of time, in which a sample takes `dt`.
     """
     space, rng = Space.of(bounds), generator(random_state)
-    (shortest, longest), slews = holds(hold), slew_limits(space, n_samples, rate, dt)
+    (shortest, longest), slews = hold_range(hold), slew_limits(space, n_samples, rate, dt)
     places = np.empty((n_samples, len(space)))
     for j, slew in enumerate(slews):
         lengths = rng.integers(shortest, longest + 1, n_samples // shortest + 1)
         lengths = lengths[: np.searchsorted(lengths.cumsum(), n_samples) + 1]
         levels = rng.permutation(np.linspace(0, 1, len(lengths)))
-        starts = np.fromiter(
-            itertools.accumulate(
-                zip(levels, lengths * slew, strict=True), _reached, initial=levels[0]
-            ),
-            float,
-        )[:-1]
+        starts, reaches = np.full(len(levels), levels[0]), lengths * slew
+        for k in range(len(levels) - 1):  # a slow input may not reach a level before the next step
+            starts[k + 1] = min(max(levels[k], starts[k] - reaches[k]), starts[k] + reaches[k])
         ages = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths) + 1
         moves = np.clip(np.repeat(levels - starts, lengths), -ages * slew, ages * slew)
         places[:, j] = (np.repeat(starts, lengths) + moves)[:n_samples]
@@ -97,10 +93,8 @@ def multisine(
         f"band should be (low, high) from 0 to half the sampling rate, {0.5 / dt:g}, but is "
         f"{band!r}",
     )
-    lines = np.arange(1, (n_samples + 1) // 2)
-    lines = lines[
-        (lines >= band[0] * n_samples * dt - 1e-9) & (lines <= band[1] * n_samples * dt + 1e-9)
-    ]
+    lines, (low, high) = np.arange(1, (n_samples + 1) // 2), np.multiply(band, n_samples * dt)
+    lines = lines[(lines >= low - 1e-9) & (lines <= high + 1e-9)]
     require(
         len(lines) >= len(space),
         f"the band holds {len(lines)} frequencies for {len(space)} inputs; widen it or take "
@@ -108,13 +102,14 @@ def multisine(
     )
     places = np.empty((n_samples, len(space)))
     for j, slew in enumerate(slews):
-        wave = _flattest(lines[j :: len(space)], n_samples, rng)
+        wave = _low_crest_wave(lines[j :: len(space)], n_samples, rng)
         wave = (wave - (wave.max() + wave.min()) / 2) / np.ptp(wave)
         places[:, j] = 0.5 + wave * min(slew / np.abs(wave - np.roll(wave, 1)).max(), 1.0)
     return space.framed(space.values(places))
 
 
-def holds(hold: Any) -> tuple[int, int]:
+def hold_range(hold: Any) -> tuple[int, int]:
+    """The checked least and greatest length of a step, in samples."""
     require(
         np.shape(hold) in ((), (2,)),
         f"hold should be a number of samples, or (least, greatest), not {hold!r}",
@@ -128,7 +123,7 @@ def holds(hold: Any) -> tuple[int, int]:
 
 
 def slew_limits(space: Space, n_samples: int, rate: Any, dt: float) -> Floats:
-    """(inputs,): the most that each may move in a sample, as a share of its range."""
+    """The most that each input may move in a sample, as a share of its range, (inputs,)."""
     check_options(
         {"n_samples": n_samples, "dt": dt},
         OPTIONS | {"n_samples": whole(2, MAX_SIGNAL // len(space))},
@@ -147,20 +142,14 @@ def slew_limits(space: Space, n_samples: int, rate: Any, dt: float) -> Floats:
     return np.minimum(rates * dt / np.maximum(space.high - space.low, 1e-150), 1.0)
 
 
-def _reached(start: float, step: tuple[float, float]) -> float:
-    level, reach = step
-    return min(max(level, start - reach), start + reach)
-
-
-def _flattest(lines: Any, n_samples: int, rng: np.random.Generator) -> Floats:
-    """From random phases, clip the peaks and restore the spectrum, again and again."""
+def _low_crest_wave(lines: Any, n_samples: int, rng: np.random.Generator) -> Floats:
+    """A multisine (samples,) with a low peak, by repeated clipping from random phases."""
     spectrum, phases = np.zeros(n_samples // 2 + 1, complex), rng.uniform(0, 2 * np.pi, len(lines))
-    best = None
+    best = np.array([0, np.inf])
     for _ in range(_CREST_STEPS):
         spectrum[lines] = np.exp(1j * phases)
         wave = np.fft.irfft(spectrum, n_samples)
-        best = wave if best is None or np.ptp(wave) < np.ptp(best) else best
+        best = min(best, wave, key=np.ptp)
         peak = _CREST_CLIP * np.abs(wave).max()
         phases = np.angle(np.fft.rfft(np.clip(wave, -peak, peak))[lines])
-    assert best is not None
     return best

@@ -1,4 +1,4 @@
-"""The public door for results, as measured or as a function returns them."""
+"""The checks of results, as a user tells them or as a function returns them."""
 
 from typing import Any
 
@@ -12,12 +12,11 @@ from lmnet.model.limits import MAX_MAGNITUDE, MAX_OUTPUTS
 
 
 def told(ledger: Ledger, X: Floats, y: Any) -> Told:
-    """Whatever is not a finite number of a usable size becomes a failure."""
+    """The event for results y at X. Any but a finite number of a usable size is a failure."""
     names: list[str] = []
     is_flat = False
-    if isinstance(y, pd.Series) and not (
-        len(X) == 1 and all(isinstance(key, str) for key in y.index)
-    ):
+    # A series with text labels is one point's outputs; any other is one output at many points.
+    if isinstance(y, pd.Series) and (len(X) > 1 or y.index.inferred_type != "string"):
         names, is_flat = [] if y.name is None else [str(y.name)], True
         y = y.to_frame(names[0]) if names else y.to_numpy()
     if hasattr(y, "keys"):
@@ -48,7 +47,7 @@ def told(ledger: Ledger, X: Floats, y: Any) -> Told:
 
 
 def check_pairing(X: Any, y: Any) -> None:
-    """The same labels in another order could mean either pairing."""
+    """Refuse X and y with the same row labels in different orders, which could pair two ways."""
     if isinstance(X, pd.DataFrame) and isinstance(y, pd.DataFrame | pd.Series):
         require(
             X.index.equals(y.index) or set(X.index) != set(y.index),

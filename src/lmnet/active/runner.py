@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 from lmnet.active.campaign import Campaign
 from lmnet.active.journal import Confirmed, Told
-from lmnet.active.planner import Fitted, least_rows
+from lmnet.active.planner import Surrogate, initial_size
 from lmnet.active.results import told
 from lmnet.arguments.options import tolerances
 from lmnet.model.arrays import Floats, require
@@ -22,15 +22,17 @@ from lmnet.regressors.fractal import FractalRegressor
 from lmnet.runtime.progress import Progress
 
 _START = 0.2  # of the budget fills the space before a model is asked
-_BLOCK = 0.12  # the results grow by this share between fits
+_GROWTH = 0.12  # the results grow by this share between fits
 _USUAL_BUDGET = 2000  # where only a tolerance is given
 _USUAL_PARALLEL = 8
 _FRESH, _FRESH_SHARE = 30, 0.2  # points that confirm a tolerance: a least number, and of all
-_HOPELESS = 25  # failures in a row
+_MOST_FAILURES = 25  # failures in a row
 _OUTAGE, _UNLIKELY = 10, 1e-4  # or fewer at the end of a run, if chance cannot explain them
 
 
 class _Inline(Executor):
+    """An executor that calls each function at once, on the calling thread."""
+
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
         future: Future[Any] = Future()
         try:
@@ -52,10 +54,10 @@ class Runner:
     executor: Executor
     n_parallel: int
     waiting: Floats  # asked for, but not yet sent
-    flying: set[Future[Any]] = field(default_factory=set)
-    landed: queue.SimpleQueue[Any] = field(default_factory=queue.SimpleQueue)
+    running: set[Future[Any]] = field(default_factory=set)
+    finished: queue.SimpleQueue[Any] = field(default_factory=queue.SimpleQueue)
     failures: list[tuple[Floats, BaseException | None]] = field(default_factory=list)  # in a row
-    trial: Fitted | None = None  # the model that may be within the tolerance
+    trial: Surrogate | None = None  # the model that may be within the tolerance
 
     @classmethod
     def of(
@@ -67,6 +69,7 @@ class Runner:
         executor: Executor | None,
         n_parallel: int | None,
     ) -> Self:
+        """The runner for the arguments of `ActiveLearner.run`."""
         regressor = campaign.planner.regressor
         if isinstance(regressor, FractalRegressor):  # it has a tolerance of its own
             if regressor.tolerance is None and tolerance is not None:
@@ -82,29 +85,23 @@ class Runner:
         campaign.forget(pending[~campaign.ledger.space.admits(pending)])
         # No public attribute of a pool gives its size.
         workers = getattr(executor, "_max_workers", _USUAL_PARALLEL) if executor else 1
-        return cls(
-            campaign,
-            f,
-            budget or _USUAL_BUDGET,
-            max(
-                least_rows(campaign.ledger),
-                int(_START * budget) if budget and tolerance is None else 0,
-            ),
-            tolerance,
-            executor or _Inline(),
-            n_parallel or min(workers, MAX_BATCH),
-            campaign.ledger.pending,
-        )
+        n_parallel = n_parallel or min(workers, MAX_BATCH)
+        n_start = initial_size(campaign.ledger)
+        if budget and tolerance is None:
+            n_start = max(n_start, int(_START * budget))
+        budget, executor = budget or _USUAL_BUDGET, executor or _Inline()
+        waiting = campaign.ledger.pending
+        return cls(campaign, f, budget, n_start, tolerance, executor, n_parallel, waiting)
 
     def run(self, verbose: bool) -> str:
         """Run to the end, and return the reason that it ended."""
         with Progress("Learning", verbose) as progress:
             try:
-                while self._send() or self.flying:
+                while self._send() or self.running:
                     self._receive()
                     progress.update(self._state())
             finally:
-                for future in self.flying:  # those that have started are still recorded
+                for future in self.running:  # those that have started are still recorded
                     future.cancel()
             self._check_failures(at_end=True)
             self.campaign.forget(self.waiting)
@@ -115,35 +112,35 @@ class Runner:
     def _send(self) -> bool:
         """Keep the executor busy, while there is budget left and the tolerance is not met."""
         ledger = self.campaign.ledger
-        # A result may be recorded a moment before it is taken off the flying.
+        # A result may be recorded a moment before it leaves `running`.
         unsent = len(self.waiting) - len(ledger.pending) - int(ledger.was_asked.sum()) + self.budget
-        free = min(self.n_parallel - len(self.flying), unsent)
+        free = min(self.n_parallel - len(self.running), unsent)
         if free <= 0 or self._is_met():
             return False
         if len(self.waiting) < free:
-            count = min(max(free, self._block()), unsent, MAX_BATCH) - len(self.waiting)
+            count = min(max(free, self._batch_size()), unsent, MAX_BATCH) - len(self.waiting)
             asked = self.campaign.ask(count, self._guide(), for_worst=self.tolerance is not None)
             self.waiting = np.vstack([self.waiting, asked])
         points, self.waiting = self.waiting[:free], self.waiting[free:]
         for x in points:
             future = self.executor.submit(self.f, ledger.space.point(x))
-            self.flying.add(future)
-            future.add_done_callback(partial(self._land, x))
+            self.running.add(future)
+            future.add_done_callback(partial(self._finish, x))
         return True
 
-    def _block(self) -> int:
+    def _batch_size(self) -> int:
         ledger = self.campaign.ledger
         missing = self.n_start - ledger.n_successes - len(ledger.pending)
-        # Small blocks let a start learn from its failures.
-        return max(min(missing, least_rows(ledger)), int(_BLOCK * ledger.n_successes) + 1)
+        # Small batches let a start learn from its failures.
+        return max(min(missing, initial_size(ledger)), int(_GROWTH * ledger.n_successes) + 1)
 
-    def _guide(self) -> Fitted | None:
+    def _guide(self) -> Surrogate | None:
         if self.campaign.ledger.n_successes < self.n_start:
             return None
         if self.tolerance is None:
-            return self.campaign.guide()
+            return self.campaign.refit()
         if self._streak() is None:  # a model is fitted again only once it has been wrong
-            self.trial = self.campaign.guide(is_small=False)
+            self.trial = self.campaign.refit(is_guide=False)
         return self.trial
 
     def _streak(self) -> int | None:
@@ -151,12 +148,12 @@ class Runner:
         ledger = self.campaign.ledger
         if self.trial is None or self.tolerance is None:
             return None
-        holds = (self.trial.misses(ledger, 0) <= self._tolerances).all()
+        holds = (self.trial.absolute_errors(ledger, 0) <= self._tolerances).all()
         return ledger.n_successes - self.trial.n_rows if holds else None
 
     @property
     def _tolerances(self) -> Floats:
-        """The outputs are known once there is a result."""
+        """The tolerance of each output, (outputs,). The outputs are known after one result."""
         return tolerances(self.tolerance, self.campaign.ledger.output_names)
 
     def _is_met(self) -> bool:
@@ -166,11 +163,10 @@ class Runner:
         wanted = self._tolerances
         if ledger.confirmed and np.all(ledger.confirmed.tolerance <= wanted):
             return True
-        return self.trial is not None and (self._streak() or 0) >= max(
-            _FRESH, _FRESH_SHARE * self.trial.n_rows
-        )
+        needed = max(_FRESH, _FRESH_SHARE * self.trial.n_rows) if self.trial else np.inf
+        return (self._streak() or 0) >= needed
 
-    def _land(self, x: Floats, future: Future[Any]) -> None:
+    def _finish(self, x: Floats, future: Future[Any]) -> None:
         """Record a result the moment that it exists, even while a model is being fitted."""
         error: BaseException | None = None
         try:
@@ -182,29 +178,30 @@ class Runner:
             except Exception as raised:
                 error, event = raised, Told([x.tolist()], [[None]], [], True, repr(raised))
             self.campaign.record(event)
-            self.landed.put((future, (x, error) if None in event.y[0] else None))
+            self.finished.put((future, (x, error) if None in event.y[0] else None))
         except BaseException as fatal:
-            self.landed.put((future, fatal))
+            self.finished.put((future, fatal))
 
     def _receive(self) -> None:
+        """Wait for one evaluation, and take all that have finished."""
         while True:
-            future, failure = self.landed.get()
-            self.flying.remove(future)
+            future, failure = self.finished.get()
+            self.running.remove(future)
             if isinstance(failure, BrokenExecutor):
                 failure.add_note("No result is lost. The points in progress are in pending_.")
             if isinstance(failure, BaseException):
                 raise failure
             self.failures = [*self.failures, failure] if failure else []
             self._check_failures()
-            if self.landed.empty():
+            if self.finished.empty():
                 return
 
     def _check_failures(self, at_end: bool = False) -> None:
-        """So many failures are the function's fault, not the points'. So they are taken back."""
+        """Raise the last error, and forget its points, if so many fail that `f` is at fault."""
         count, ledger = len(self.failures), self.campaign.ledger
         usual = (len(ledger) - ledger.n_successes - count + 1) / (len(ledger) - count + 2)
         is_outage = not ledger.n_successes or (count >= _OUTAGE and usual**count < _UNLIKELY)
-        if count < _HOPELESS and not (at_end and count and is_outage):
+        if count < _MOST_FAILURES and not (at_end and count and is_outage):
             return
         self.campaign.forget(np.vstack([self.waiting, *(x for x, _ in self.failures)]))
         x, error = next((pair for pair in reversed(self.failures) if pair[1]), self.failures[-1])
@@ -228,10 +225,8 @@ class Runner:
 
     def _state(self) -> str:
         ledger = self.campaign.ledger
-        text = (
-            f"{ledger.was_asked.sum():,} of {self.budget:,} points, "
-            f"{len(ledger) - ledger.n_successes:,} failed"
-        )
+        n_failed = len(ledger) - ledger.n_successes
+        text = f"{ledger.was_asked.sum():,} of {self.budget:,} points, {n_failed:,} failed"
         if ledger.checks:
             text += f", worst error on the last batch {max(ledger.checks[-1].worst):.3g}"
         return text

@@ -20,6 +20,8 @@ _MOST_DRAWS = 2**18  # in search of feasible points
 
 @dataclass(frozen=True)
 class Space:
+    """A box with named sides. `low` and `high` are (inputs,), and points (points, inputs)."""
+
     names: tuple[str, ...]
     is_named: bool
     low: Floats
@@ -28,23 +30,17 @@ class Space:
 
     @classmethod
     def of(cls, bounds: Any, feasible: Callable[[Any], Any] | None = None) -> "Space":
-        """From one (low, high) for each input, in a list or in a dict by name."""
+        """The space of one (low, high) for each input, in a list or in a dict by name."""
         is_named = hasattr(bounds, "keys")
-        bounds = dict(bounds) if is_named else bounds
         wanted = "bounds should hold one (low, high) for each input"
         try:
-            pairs = np.array(
-                [bounds[name] for name in bounds] if is_named else bounds, float, ndmin=2
-            )
+            pairs = np.array(list(dict(bounds).values()) if is_named else bounds, float, ndmin=2)
         except (TypeError, ValueError):
             raise ValueError(f"{wanted}, but is {bounds!r}") from None
         require(pairs.ndim == 2 and pairs.shape[1] == 2, f"{wanted}, but has shape {pairs.shape}")
         require(len(pairs) <= MAX_INPUTS, f"there may be up to {MAX_INPUTS:,} inputs")
-        names = (
-            tuple(map(str, bounds.keys()))
-            if is_named
-            else tuple(f"x{j}" for j in range(len(pairs)))
-        )
+        numbered = (f"x{j}" for j in range(len(pairs)))
+        names = tuple(map(str, bounds.keys()) if is_named else numbered)
         for name, (low, high) in zip(names, pairs, strict=True):
             require(
                 -MAX_MAGNITUDE < low <= high < MAX_MAGNITUDE,
@@ -65,13 +61,15 @@ class Space:
         return self.high > self.low
 
     def places(self, X: Floats) -> Floats:
+        """Points in the unit box, from points in the user's units."""
         return (X - self.low) * self.is_free / np.where(self.is_free, self.high - self.low, 1.0)
 
     def values(self, places: Floats) -> Floats:
+        """The inverse of `places`."""
         return np.clip(self.low + places * (self.high - self.low), self.low, self.high)
 
     def read(self, X: Any) -> Floats:
-        """(rows, inputs) from a user's points, or from a single one."""
+        """A user's points, or a single one, checked and as (points, inputs)."""
         if isinstance(X, pd.Series) and set(self.names) <= set(X.index):
             X = X.to_dict()
         if not hasattr(X, "keys") or isinstance(X, pd.Series):
@@ -112,11 +110,11 @@ class Space:
             raise ValueError(f"feasible should return True or False, but returned {answer}")
         return bool(answer.all())
 
-    def sobol(self, count: int, rng: np.random.Generator, insists: bool = True) -> Floats:
-        """The first feasible places of a Sobol sequence. There are fewer if they are rare.
-        Unless it `insists`, it soon stops looking."""
+    def sobol(self, count: int, rng: np.random.Generator, is_thorough: bool) -> Floats:
+        """The first `count` feasible places of a Sobol sequence, or fewer if they are rare."""
+        most = _MOST_DRAWS if is_thorough else 4 * count
         engine = qmc.Sobol(len(self), seed=rng)
         found = self.allowed(engine.random_base2((count - 1).bit_length()))
-        while len(found) < count and engine.num_generated < (_MOST_DRAWS if insists else 4 * count):
+        while len(found) < count and engine.num_generated < most:
             found = np.vstack([found, self.allowed(engine.random(engine.num_generated))])
         return found[:count]

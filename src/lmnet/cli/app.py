@@ -9,12 +9,14 @@ from typing import Annotated
 import typer
 
 import lmnet
+from lmnet.cli.console import note
 from lmnet.cli.export import export
 from lmnet.cli.fit import fit
 from lmnet.cli.identify import identify
-from lmnet.cli.messages import note
+from lmnet.cli.options import (
+    with_table_options,
+)
 from lmnet.cli.predict import predict
-from lmnet.cli.reading import with_table_options
 from lmnet.cli.report import report
 from lmnet.cli.show import show
 from lmnet.cli.simulate import simulate
@@ -37,7 +39,7 @@ def _version(asked: bool) -> None:
 
 
 @app.callback()
-def _options(
+def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_version, help="Show the version.")
     ] = False,

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import lmnet
-from lmnet.cli import cluster, files
-from lmnet.cli.interrupts import interruptible
-from lmnet.cli.messages import note
-from lmnet.cli.reading import Reading
-from lmnet.cli.report import ReportOut, write
-from lmnet.cli.runs import Time, time_stamps
+from lmnet.cli import options
+from lmnet.cli.console import check_writable, connected, interruptible, note
+from lmnet.cli.options import (
+    Reading,
+    option,
+)
+from lmnet.cli.report import write_report
 
 
 def identify(
@@ -19,7 +20,7 @@ def identify(
         list[Path],
         Argument(metavar="RUN...", help="One table for each run, with a row for each step."),
     ],
-    target: Annotated[list[str], Option(metavar="COL", help="An output. Repeats.")],
+    target: Annotated[list[str], option("COL", "An output. Repeats.")],
     inputs: Annotated[
         list[str] | None,
         Option(
@@ -28,19 +29,15 @@ def identify(
             help="An input. Repeats. [default: every other numeric column but the time]",
         ),
     ] = None,
-    time: Time = None,
-    dt: Annotated[
-        float | None, Option(metavar="X", help="The sample time, if there is no time column.")
-    ] = None,
-    out: files.ModelOut = Path("model.json"),
-    report: ReportOut = None,
-    max_models: Annotated[int, Option(metavar="N", help="At most this many local models.")] = 16,
-    time_limit: Annotated[
-        float | None, Option(metavar="SECONDS", help="End the search early.")
-    ] = None,
-    random_state: files.Seed = 0,
-    n_jobs: files.Jobs = None,
-    scheduler: cluster.Scheduler = None,
+    time: options.Time = None,
+    dt: Annotated[float | None, option("X", "The sample time, if there is no time column.")] = None,
+    out: options.ModelOut = Path("model.json"),
+    report: options.ReportOut = None,
+    max_models: Annotated[int, option("N", "At most this many local models.")] = 16,
+    time_limit: Annotated[float | None, option("SECONDS", "End the search early.")] = None,
+    random_state: options.Seed = 0,
+    n_jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     *,
     reading: Reading,
 ) -> None:
@@ -48,27 +45,27 @@ def identify(
 
     Ctrl-C saves the best model so far.
     """
-    files.check_writable(out, *runs)
-    files.check_writable(report, out, *runs)
+    check_writable(out, *runs)
+    check_writable(report, out, *runs)
+
+    from lmnet.cli.table import DataTable
+
     us: list[Any] = []
     ys: list[Any] = []
     times = []
     for path in runs:
-        frame = files.read(path, reading)
-        stamps = time_stamps(frame, time, target + (inputs or []), path)
+        file = DataTable(path, reading)
+        stamps = file.time_stamps(time, target + (inputs or []))
         if inputs is None:
-            inputs = files.other_numbers(
-                frame,
-                target + ([] if stamps is None or not stamps.name else [str(stamps.name)]),
-                path,
-            )
-        table = files.numbers(frame, target + inputs, path)
+            clock = [] if stamps is None or not stamps.name else [str(stamps.name)]
+            inputs = file.other_numbers(target + clock)
+        table = file.numbers(target + inputs)
         if ys:  # names may differ in case from file to file
             table.columns = [*ys[0].columns, *us[0].columns]
         ys.append(table.iloc[:, : len(target)])
         us.append(table.iloc[:, len(target) :])
         times.append(stamps)
-    with cluster.connected(scheduler), interruptible():
+    with connected(scheduler), interruptible():
         model = lmnet.identify(
             us if inputs else None,
             [y.iloc[:, 0] for y in ys] if len(target) == 1 else ys,
@@ -82,4 +79,4 @@ def identify(
         lmnet.save(model, out)
     print(model.summary())
     note(f"Saved {out}.")
-    write(model, us if inputs else None, ys, report)
+    write_report(model, us if inputs else None, ys, report)

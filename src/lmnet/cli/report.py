@@ -3,41 +3,41 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
 import lmnet
-from lmnet.cli import files
-from lmnet.cli.messages import note
-from lmnet.cli.reading import Reading
-from lmnet.cli.runs import Time, check_sample_time
-
-ReportOut = Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML report.")]
+from lmnet.cli import options
+from lmnet.cli.console import check_writable, note
+from lmnet.cli.options import (
+    Reading,
+    option,
+)
 
 
 def report(
-    model_file: files.ModelFile,
-    data: files.DataFile,
-    out: Annotated[Path, Option(metavar="FILE", help="Where to write it.")] = Path("report.html"),
-    time: Time = None,
+    model_file: options.ModelFile,
+    data: options.DataFile,
+    out: Annotated[Path, option("FILE", "Where to write it.")] = Path("report.html"),
+    time: options.Time = None,
     *,
     reading: Reading,
 ) -> None:
     """Write an HTML report on a model, with its training data or with new measurements."""
+    from lmnet.cli.table import DataTable
     from lmnet.views import DynamicView
 
-    files.check_writable(out, model_file, data)
-    model, frame = lmnet.load(model_file), files.read(data, reading)
+    check_writable(out, model_file, data)
+    model, file = lmnet.load(model_file), DataTable(data, reading)
     view = model.view()
     inputs, outputs = list(view.inputs.names), list(view.outputs.names)
-    table = files.renamed(files.numbers(frame, inputs + outputs, data), inputs + outputs)
+    table = file.signals(inputs + outputs)
     if isinstance(view, DynamicView):
-        check_sample_time(model, frame, time, inputs + outputs, data)
+        file.check_sample_time(model, time, inputs + outputs)
     else:
-        table = files.complete_rows(table, data)
-    write(model, table[inputs] if inputs else None, table[outputs], out)
+        table = file.complete_rows(table)
+    write_report(model, table[inputs] if inputs else None, table[outputs], out)
 
 
-def write(model: Any, X: Any, y: Any, out: Path | None) -> None:
+def write_report(model: Any, X: Any, y: Any, out: Path | None) -> None:
+    """Write the report, if a file is named for it."""
     if out:
         lmnet.write_report(model, X, y, out)
         note(f"Wrote {out}.")

@@ -5,11 +5,11 @@ from typing import Annotated
 from typer import Option
 
 import lmnet
-from lmnet.cli import files
+from lmnet.cli import options
 
 
 def show(
-    model_file: files.ModelFile,
+    model_file: options.ModelFile,
     rules: Annotated[bool, Option(help="Print the rules after the summary.")] = True,
 ) -> None:
     """Print a model's summary and its IF-THEN rules."""

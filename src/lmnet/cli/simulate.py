@@ -3,24 +3,24 @@
 import warnings
 from typing import Annotated
 
-from typer import Option
-
 import lmnet
-from lmnet.cli import files
-from lmnet.cli.messages import note
-from lmnet.cli.reading import Reading
-from lmnet.cli.runs import Time, check_sample_time
+from lmnet.cli import options
+from lmnet.cli.console import check_writable, note
+from lmnet.cli.options import (
+    Reading,
+    option,
+)
 
 
 def simulate(
-    model_file: files.ModelFile,
-    data: files.DataFile,
-    out: files.TableOut = None,
+    model_file: options.ModelFile,
+    data: options.DataFile,
+    out: options.TableOut = None,
     warm_up: Annotated[
-        int, Option(metavar="N", min=0, help="The measured outputs that fix the initial state.")
+        int, option("N", "The measured outputs that fix the initial state.", min=0)
     ] = 10,
-    level: files.Level = 0.9,
-    time: Time = None,
+    level: options.Level = 0.9,
+    time: options.Time = None,
     *,
     reading: Reading,
 ) -> None:
@@ -28,17 +28,18 @@ def simulate(
 
     If the table holds the outputs too, their first rows start the run, and the rest measure it.
     """
+    from lmnet.cli.table import DataTable, with_bands, write_csv
     from lmnet.dynamic.models import DynamicModel
 
-    files.check_writable(out, model_file, data)
+    check_writable(out, model_file, data)
     model = lmnet.load(model_file)
     if not isinstance(model, DynamicModel):
         raise ValueError(f"{model_file} holds a static model; use lmnet predict")
-    frame, system = files.read(data, reading), model.system_
-    inputs, outputs = list(system.inputs.names), list(system.outputs.names)
-    measured = [name for name in outputs if files.has_column(frame, name)]
-    check_sample_time(model, frame, time, inputs + measured, data)
-    table = files.renamed(files.numbers(frame, inputs + measured, data), inputs + measured)
+    file, view = DataTable(data, reading), model.view()
+    inputs, outputs = list(view.inputs.names), list(view.outputs.names)
+    signals = inputs + [name for name in outputs if name in file]
+    file.check_sample_time(model, time, signals)
+    table = file.signals(signals)
     if len(gaps := table.index[table[inputs].isna().any(axis=1)]):
         raise ValueError(
             f"line {gaps[0]} of {data.name} lacks an input, and a free run needs them all"
@@ -53,4 +54,4 @@ def simulate(
     note("The run starts at rest." if y0 is None else f"The first {len(y0)} outputs start the run.")
     if warm_up and len(y.dropna()) > 2 * warm_up:
         note(model.evaluate(u, y, warm_up).to_string(float_format="{:.4g}".format))
-    files.write(files.with_bands(outputs, simulated, *band), out)
+    write_csv(with_bands(outputs, simulated, *band), out)

@@ -1,5 +1,6 @@
 """Figures of dynamic models."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from lmnet.dynamic.data.reading import stretches
 from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.running import free_runs, mean_output, usual_states
 from lmnet.model.arrays import Floats, require
+from lmnet.model.system import Simulator
 from lmnet.plot import canvas
 from lmnet.plot.canvas import ALERT, FAINT, MEASURED, MODEL, dynamic_view, label, position
 
@@ -32,43 +34,36 @@ def simulation(
 
     Runs stand end to end, up to 20,000 steps. Each starts from its first `warm_up` outputs.
     """
-    system, blocks, room = dynamic_view(model).system, [], _MOST_STEPS
-    shown = select(outputs, system.outputs.names, "outputs")[: canvas.MOST_PANELS]
-    for inputs, measured in model.view().read_runs(u, y):
+    view, blocks, room = dynamic_view(model), [], _MOST_STEPS
+    shown = select(outputs, view.outputs.names, "outputs")[: canvas.MOST_PANELS]
+    pause = np.full((5, 1, len(view.outputs)), np.nan)
+    for inputs, measured in view.read_runs(u, y):
         for rows in stretches(inputs):
-            own_u, own_y = inputs[rows][:room], measured[rows][:room]
-            if len(own_y) and not np.isnan(own_y[:warm_up]).all():
-                blocks += [
-                    _curves(model, own_u, own_y, warm_up, level),
-                    np.full((5, 1, own_y.shape[1]), np.nan),
-                ]
-                room -= len(own_y)
+            run_u, run_y = inputs[rows][:room], measured[rows][:room]
+            if len(run_y) and not np.isnan(run_y[:warm_up]).all():
+                blocks += [_curves(model, run_u, run_y, warm_up, level), pause]
+                room -= len(run_y)
     require(blocks, "no run starts with a measured output")
-    curves, axes = (
-        np.concatenate(blocks, axis=1),
-        canvas.panels(ax, len(shown), 1, (9.5, 2.4), sharex=True),
-    )
-    time = system.dt * np.arange(curves.shape[1])
-    for own, o in zip(axes, shown, strict=True):
+    curves = np.concatenate(blocks, axis=1)
+    axes = canvas.panels(ax, len(shown), 1, (9.5, 2.4), sharex=True)
+    time = view.system.dt * np.arange(curves.shape[1])
+    for panel, o in zip(axes, shown, strict=True):
         measurement, free, lower, upper, linear = curves[..., o]
         style = {"rasterized": len(time) > 3000}
-        own.fill_between(time, lower, upper, color=MODEL, alpha=0.18, linewidth=0, **style)
-        own.plot(
+        panel.fill_between(time, lower, upper, color=MODEL, alpha=0.18, linewidth=0, **style)
+        panel.plot(
             time, linear, color=ALERT, linewidth=0.7, alpha=0.7, label="Linear baseline", **style
         )
-        own.plot(time, measurement, color=MEASURED, linewidth=0.8, label="Measured", **style)
-        own.plot(time, free, color=MODEL, linewidth=1, label="Free run", **style)
+        panel.plot(time, measurement, color=MEASURED, linewidth=0.8, label="Measured", **style)
+        panel.plot(time, free, color=MODEL, linewidth=1, label="Free run", **style)
         low, high = np.nanmin(measurement), np.nanmax(measurement)
         margin = 0.3 * (high - low) or 1.0
-        own.set(
-            ylabel=label(system.outputs, o, 24),
-            ylim=np.clip(own.get_ylim(), low - margin, high + margin),
-            xmargin=0,
-        )
+        limits = np.clip(panel.get_ylim(), low - margin, high + margin)
+        panel.set(ylabel=label(view.outputs, o, 24), ylim=limits, xmargin=0)
     axes[0].legend(
         frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1), fontsize="small"
     )
-    axes[-1].set_xlabel(_time(model))
+    axes[-1].set_xlabel(view.time_label)
     return axes
 
 
@@ -76,22 +71,19 @@ def correlations(
     model: Any, u: Any, y: Any, *, output: Any = 0, max_lag: int = 20, ax: Any = None
 ) -> Any:
     """The one-step residuals' correlation with themselves and each input, with 99% bounds."""
-    outputs = dynamic_view(model).system.outputs
-    name, table = (
-        outputs.names[position(outputs, output, "output")],
-        model.residual_correlations(u, y, max_lag),
-    )
-    groups = list(table[table["output"] == name].groupby("against", sort=False))[
-        : canvas.MOST_PANELS
-    ]
-    axes = canvas.panels(ax, len(groups), 3, (3.1, 2.4), sharey=True)
-    for own, (against, test) in zip(axes, groups, strict=True):
-        own.axhspan(
-            -test["bound"].iloc[0], test["bound"].iloc[0], color=FAINT, alpha=0.25, linewidth=0
+    outputs = dynamic_view(model).outputs
+    name = outputs.names[position(outputs, output, "output")]
+    table = model.residual_correlations(u, y, max_lag)
+    tests = list(table[table["output"] == name].groupby("against", sort=False))
+    axes = canvas.panels(ax, min(len(tests), canvas.MOST_PANELS), 3, (3.1, 2.4), sharey=True)
+    for panel, (against, test) in zip(axes, tests, strict=False):
+        bound = test["bound"].iloc[0]
+        panel.axhspan(-bound, bound, color=FAINT, alpha=0.25, linewidth=0)
+        panel.bar(
+            test["lag"], test["correlation"], 0.6, color=np.where(test["passes"], MODEL, ALERT)
         )
-        own.bar(test["lag"], test["correlation"], 0.6, color=np.where(test["passes"], MODEL, ALERT))
-        own.set_xlabel("Lag")
-        own.set_title(canvas.plain(f"With {against}", 30), fontsize="medium")
+        panel.set_xlabel("Lag")
+        panel.set_title(canvas.plain(f"With {against}", 30), fontsize="medium")
     axes[0].set_ylabel(canvas.plain(f"Correlation of {name} residuals", 24))
     return axes
 
@@ -99,16 +91,12 @@ def correlations(
 def poles(model: Any, *, ax: Any = None) -> Any:
     """The poles of the true Jacobian at each local model's centre, with the unit circle."""
     dynamic_view(model)
-    ax, table = canvas.single(ax, (4.6, 4.4)), model.local_dynamics()
-    circle, values = (
-        np.exp(2j * np.pi * np.linspace(0, 1, 200)),
-        np.concatenate(table["poles"].tolist()),
-    )
+    ax, values = canvas.single(ax, (4.6, 4.4)), np.hstack(list(model.local_dynamics()["poles"]))
+    circle = np.exp(2j * np.pi * np.linspace(0, 1, 200))
     ax.plot(circle.real, circle.imag, color=FAINT, linewidth=1)
     ax.axhline(0, color=FAINT, linewidth=0.5)
-    ax.scatter(
-        values.real, values.imag, 30, np.where(np.abs(values) <= 1 + 1e-9, MODEL, ALERT), marker="x"
-    )
+    colours = np.where(np.abs(values) <= 1 + 1e-9, MODEL, ALERT)
+    ax.scatter(values.real, values.imag, 30, colours, marker="x")
     ax.set(xlabel="Real part", ylabel="Imaginary part", aspect="equal")
     return ax
 
@@ -116,69 +104,45 @@ def poles(model: Any, *, ax: Any = None) -> Any:
 def step_responses(model: Any, *, output: Any = 0, steps: int | None = None, ax: Any = None) -> Any:
     """For each input, the response to a small step, per unit of that input, at five of its levels.
     The other inputs are at their means. Unlike curves show nonlinearity."""
-    system = dynamic_view(model).system
-    require(len(system.inputs), "the model has no inputs")
-    o, (low, high) = position(system.outputs, output, "output"), system.input_ranges
-    steps, moving = (
-        steps or settling_steps(system),
-        np.flatnonzero(high > low)[: canvas.MOST_PANELS],
-    )
+    view = dynamic_view(model)
+    require(len(view.inputs), "the model has no inputs")
+    system, o, (low, high) = view.system, position(view.outputs, output, "output"), view.ranges
+    steps = steps or settling_steps(system)
+    moving = np.flatnonzero(high > low)[: canvas.MOST_PANELS]
     axes, time = canvas.panels(ax, len(moving), 3, (3.3, 2.9)), system.dt * np.arange(steps)
-    for own, j in zip(axes, moving, strict=True):
+    colours = colormaps["viridis"](np.linspace(0, 0.85, _LEVELS))
+    for panel, j in zip(axes, moving, strict=True):
         size = 0.02 * (high[j] - low[j])
-        middle = system.mean_input[j]
-        reach = np.sqrt(system.members[0].covariance.diagonal()[j - len(low)])
-        levels = np.clip(middle + reach * np.linspace(-1, 1, _LEVELS), low[j], high[j] - size)
-        for share, value in zip(np.linspace(0, 0.85, _LEVELS), levels, strict=True):
-            u = np.tile(system.mean_input, (steps, 1))
+        std = np.sqrt(system.members[0].covariance.diagonal()[j - len(low)])
+        levels = view.usual_input[j] + std * np.linspace(-1, 1, _LEVELS)
+        for colour, value in zip(colours, levels.clip(low[j], high[j] - size), strict=True):
+            u = np.tile(view.usual_input, (steps, 1))
             u[:, j] = value
-            starts = usual_states(system.members, u[0])
-            before, after = (
-                mean_output(
-                    system.members,
-                    [
-                        m.loop.run(x[None], v)[:-1]
-                        for m, x in zip(system.members, starts, strict=True)
-                    ],
-                )
-                for v in (u, u + size * (np.arange(len(low)) == j))
-            )
-            own.plot(
-                time,
-                (after - before)[:, o] / size,
-                color=colormaps["viridis"](share),
-                label=f"{u[0, j]:.3g}",
-            )
-        own.set_title(label(system.inputs, j), fontsize="medium")
-        own.set_xlabel(_time(model))
-        own.legend(
-            frameon=False,
-            fontsize="x-small",
-            title="From",
-            title_fontsize="x-small",
-            labelspacing=0.2,
-        )
+            change = _response(system.members, u, size * np.eye(len(low))[j])
+            panel.plot(time, change[:, o] / size, color=colour, label=f"{value:.3g}")
+        panel.set_title(label(view.inputs, j), fontsize="medium")
+        panel.set_xlabel(view.time_label)
+        small = {"fontsize": "x-small", "title_fontsize": "x-small", "labelspacing": 0.2}
+        panel.legend(frameon=False, title="From", **small)
     axes[0].set_ylabel(f"{label(system.outputs, o, 24)}\nper unit of the input")
     return axes
 
 
-def _curves(model: Any, u: Floats, y: Floats, warm_up: int, level: float) -> Floats:
-    """(5, rows, outputs): measured, free run, its lower and upper end, and the linear baseline."""
-    given = {"u": u} if u.shape[1] else {"steps": len(y)}
-    band = [
-        end.reshape(y.shape)
-        for end in model.simulate_interval(**given, y0=y[:warm_up], level=level)
-    ]
-    baseline = [model.system_.baseline]
-    return np.array(
-        [
-            y,
-            np.mean(band, axis=0),
-            *band,
-            mean_output(baseline, free_runs(baseline, u, y[:warm_up])),
-        ]
+def _response(members: Sequence[Simulator], u: Floats, step: Floats) -> Floats:
+    """The outputs' change (steps, outputs) when a steady u (steps, inputs) rises by `step`."""
+    starts = list(zip(members, usual_states(members, u[0]), strict=True))
+    before, after = (
+        mean_output(members, [member.loop.run(x[None], inputs)[:-1] for member, x in starts])
+        for inputs in (u, u + step)
     )
+    return after - before
 
 
-def _time(model: Any) -> str:
-    return "Time" if model.record_.has_dt else "Sample"
+def _curves(model: Any, u: Floats, y: Floats, warm_up: int, level: float) -> Floats:
+    """The measurement, the free run, its band's ends and the baseline, (5, steps, outputs)."""
+    given = {"u": u} if u.shape[1] else {"steps": len(y)}
+    band = model.simulate_interval(**given, y0=y[:warm_up], level=level)
+    lower, upper = np.reshape(band, (2, *y.shape))
+    baseline = [model.view().system.baseline]
+    linear = mean_output(baseline, free_runs(baseline, u, y[:warm_up]))
+    return np.array([y, (lower + upper) / 2, lower, upper, linear])

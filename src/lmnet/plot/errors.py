@@ -1,4 +1,4 @@
-"""How well a model does."""
+"""Figures of a model's errors."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from lmnet.model.arrays import Floats, Ints, require
 from lmnet.plot import canvas
 from lmnet.plot.canvas import ALERT, FAINT, MODEL, label, position, static_view
 
+_MOST_POINTS, _WORST_POINTS = 4000, 50
 _MOST_FORMS = 4  # that grew, and one that stayed linear
 
 
@@ -31,7 +32,7 @@ def residuals(
 ) -> Any:
     """Measured less predicted, against the prediction, an input, or a value for each row."""
     rows, measured, predicted, name, shown = _compared(model, X, y, output)
-    along, title, inputs = predicted, f"Predicted {name}", model.network_.inputs
+    along, title, inputs = predicted, f"Predicted {name}", model.view().inputs
     if np.ndim(against):
         require(len(against) == len(y), "against should have a value for each row")
         along, title = np.asarray(against)[shown], canvas.plain(str(getattr(against, "name", "")))
@@ -52,8 +53,8 @@ def sizes(model: Any, *, ax: Any = None) -> Any:
         ax, history = canvas.single(ax, (6.4, 4.4)), model.history_
         forms = history.sort_values("free_run_nrmse").groupby("form", sort=False)["n_models"].max()
         for form in [*forms.index[forms > 1][:_MOST_FORMS], *forms.index[forms == 1][:1]]:
-            own = history[history["form"] == form].groupby("n_models")["free_run_nrmse"].min()
-            ax.plot(own.index, own, "o-", markersize=4, label=canvas.plain(form, 45))
+            best = history[history["form"] == form].groupby("n_models")["free_run_nrmse"].min()
+            ax.plot(best.index, best, "o-", markersize=4, label=canvas.plain(form, 45))
         ax.set_ylabel("Free-run NRMSE on held-out rows")
     else:
         network, history = static_view(model).network, model.history_
@@ -77,9 +78,9 @@ def progress(learner: Any, *, output: Any = 0, ax: Any = None) -> Any:
     require(len(history), "the learner has not yet checked a model on new results")
     names = list(dict.fromkeys(history["output"]))
     name = names[select([output], names, "output")[0]]
-    ax, own = canvas.single(ax), history[history["output"] == name]
-    ax.plot(own["n_results"], own["worst"], "o-", markersize=3, color=ALERT, label="Worst")
-    ax.plot(own["n_results"], own["rmse"], "o-", markersize=3, color=MODEL, label="RMS")
+    ax, batches = canvas.single(ax), history[history["output"] == name]
+    ax.plot(batches["n_results"], batches["worst"], "o-", markersize=3, color=ALERT, label="Worst")
+    ax.plot(batches["n_results"], batches["rmse"], "o-", markersize=3, color=MODEL, label="RMS")
     ax.set(xlabel="Results", ylabel=f"Error of {canvas.plain(name)} on fresh points")
     _scale_errors(ax)
     return ax
@@ -95,25 +96,29 @@ def _scale_errors(ax: Any) -> None:
 
 
 def _compared(model: Any, X: Any, y: Any, output: Any) -> tuple[Floats, Floats, Floats, str, Ints]:
-    """The rows to show, their measured and predicted output, its label, and their places.
-    y may be that output alone."""
-    network = static_view(model).network
-    o, is_alone = position(network.outputs, output, "output"), np.ndim(y) == 1
-    rows = (
-        paired(model.view().read_inputs(X), read_targets(y))
-        if is_alone
-        else model.view().read_rows(X, y)
-    )
-    measured, predicted = rows.Y[:, 0 if is_alone else o], network.predict(rows.X)[:, o]
-    shown = np.union1d(
-        canvas.thinned(len(measured)), np.argsort(np.abs(measured - predicted))[-50:]
-    )
-    return rows.X[shown], measured[shown], predicted[shown], label(network.outputs, o), shown
+    """The rows to show, their measured and predicted output, its label, and their positions.
+
+    y may be that output alone.
+    """
+    view = static_view(model)
+    o, is_alone = position(view.outputs, output, "output"), np.ndim(y) == 1
+    rows = paired(view.read_inputs(X), read_targets(y)) if is_alone else view.read_rows(X, y)
+    measured, predicted = rows.Y[:, 0 if is_alone else o], view.network.predict(rows.X)[:, o]
+    count = min(len(measured), _MOST_POINTS)
+    sample = np.random.default_rng(0).choice(len(measured), count, replace=False)
+    shown = np.union1d(sample, np.argsort(np.abs(measured - predicted))[-_WORST_POINTS:])
+    return rows.X[shown], measured[shown], predicted[shown], label(view.outputs, o), shown
 
 
 def _scatter(ax: Any, model: Any, rows: Floats, x: Floats, y: Floats) -> None:
-    inside = model.network_.in_domain(rows)
-    canvas.dots(ax, x[inside], y[inside])
+    inside = model.view().network.in_domain(rows)
+    _dots(ax, x[inside], y[inside])
     if not inside.all():
-        canvas.dots(ax, x[~inside], y[~inside], ALERT, label="Outside the domain")
+        _dots(ax, x[~inside], y[~inside], ALERT, label="Outside the domain")
         ax.legend(frameon=False, fontsize="small")
+
+
+def _dots(ax: Any, x: Floats, y: Floats, color: str = MODEL, label: str | None = None) -> None:
+    is_crowded = len(x) > 500
+    size, alpha = (6, 0.35) if is_crowded else (14, 0.7)
+    ax.scatter(x, y, size, color, alpha=alpha, linewidths=0, rasterized=is_crowded, label=label)

@@ -1,11 +1,10 @@
-"""How a static model is built, and what it relies on."""
+"""Figures of a static model's tree, and of the relevance of its inputs."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from lmnet.model.arrays import require
 from lmnet.model.partitions.gates import GateTree
 from lmnet.model.partitions.tree import children
 from lmnet.plot import canvas
@@ -19,12 +18,12 @@ _MOST_NUMBERS = 50
 
 def relevance(model: Any, *, ax: Any = None) -> Any:
     """The share of the model's sensitivity that each of the 20 most relevant inputs has."""
-    inputs, shares = static_view(model).network.inputs, model.relevance_["total"].to_numpy()
+    view = static_view(model)
+    inputs, shares = view.inputs, view.relevance
     order = np.argsort(-shares, kind="stable")[:_MOST_BARS][::-1]
     ax = canvas.single(ax, (5.6, 0.36 * len(order) + 0.8))
-    ax.bar_label(
-        ax.barh(np.arange(len(order)), shares[order], 0.7, color=MODEL), fmt="{:.0%}", padding=3
-    )
+    bars = ax.barh(np.arange(len(order)), shares[order], 0.7, color=MODEL)
+    ax.bar_label(bars, fmt="{:.0%}", padding=3)
     ax.set_yticks(np.arange(len(order)), [label(inputs, j) for j in order])
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set_xlabel(
@@ -34,73 +33,46 @@ def relevance(model: Any, *, ax: Any = None) -> Any:
 
 
 def tree(model: Any, *, member: int = 0, ax: Any = None) -> Any:
-    """The splits from the root down, the largest named after the input that matters most in them.
-    A plus marks an oblique one. A leaf has its rule's number, and an area that shows its share of
-    the rows."""
-    own, first = canvas.member_of(model, member)
-    partition: Any = own.partition
-    shape, features = partition.tree, model.network_.features
-    require(shape is not None, "this model's partition is not a tree")
+    """The tree of splits, the largest of which are named after their main input.
+
+    A plus marks an oblique split. A leaf has its rule's number, and its area shows its share of
+    the rows.
+    """
+    view = static_view(model)
+    chosen, first = canvas.member_of(view, member)
+    shape = chosen.partition.tree
+    if shape is None:
+        raise ValueError("this model's partition is not a tree")
+    names = [view.inputs.names[j] for j in view.network.features.premise]
     ax = canvas.single(ax, (float(np.clip(0.45 * shape.n_leaves, 6, 13)), 4.2))
-    x, depth = shape.spans.mean(axis=1), np.zeros(len(shape.spans))
+    x, y = shape.spans.mean(axis=1), np.zeros(len(shape.spans))
     for k in reversed(range(len(shape.splits))):
         x[shape.splits[k]] = x[list(children(k))].mean()
-    widths = np.diff(shape.spans[shape.splits], axis=1).ravel()
+    font, box = {"ha": "center", "fontsize": "small"}, {"fc": "w", "ec": FAINT, "boxstyle": "round"}
     for k, node in enumerate(shape.splits):
         left, right = children(k)
-        depth[[left, right]] = depth[node] + 1
-        ax.plot(
-            x[[left, left, right, right]],
-            -depth[[left, node, node, right]],
-            color=FAINT,
-            linewidth=1,
-        )
-        if len(widths) <= _MOST_LABELS or widths[k] > shape.n_leaves / 6:
-            if isinstance(partition, GateTree):
-                pull = np.abs(partition.gates[k, 1:])
-            else:
-                pull = np.abs(
-                    np.subtract(
-                        *(
-                            partition.centres[slice(*shape.spans[side])].mean(axis=0)
-                            for side in (left, right)
-                        )
-                    )
-                )
-            name = features.inputs.names[features.premise[pull.argmax()]]
-            name = canvas.plain(
-                name if len(name) <= _LETTERS else name[: _LETTERS - 1].rstrip() + "…"
-            )
-            others = " +" * bool(
-                isinstance(partition, GateTree) and np.count_nonzero(pull > 0.3 * pull.max()) > 1
-            )
-            ax.text(
-                x[node],
-                -depth[node],
-                name + others,
-                ha="center",
-                va="center",
-                fontsize="small",
-                bbox={"fc": "white", "ec": FAINT, "boxstyle": "round"},
-            )
-    is_numbered, leaves = shape.n_leaves <= _MOST_NUMBERS, shape.leaves
-    ax.scatter(
-        x[leaves],
-        -depth[leaves],
-        10 + 240 * own.mass / own.mass.max(),
-        MODEL,
-        linewidths=0,
-        zorder=3,
-    )
-    for i, node in enumerate(leaves if is_numbered else ()):
-        ax.annotate(
-            str(first + i),
-            (x[node], -depth[node]),
-            (0, -19),
-            textcoords="offset points",
-            ha="center",
-            fontsize="small",
-        )
+        y[[left, right]] = y[node] - 1
+        ax.plot(x[[left, left, right, right]], y[[left, node, node, right]], color=FAINT, lw=1)
+        if len(shape.splits) <= _MOST_LABELS or np.ptp(shape.spans[node]) > shape.n_leaves / 6:
+            text = _split_label(chosen.partition, k, names)
+            ax.text(x[node], y[node], text, va="center", bbox=box, **font)
+    leaves, areas = shape.leaves, 10 + 240 * chosen.mass / chosen.mass.max()
+    ax.scatter(x[leaves], y[leaves], areas, MODEL, linewidths=0, zorder=3)
+    for number, node in enumerate(leaves if len(leaves) <= _MOST_NUMBERS else (), first):
+        ax.annotate(str(number), (x[node], y[node]), (0, -19), textcoords="offset points", **font)
     ax.margins(0.06, 0.12)
     ax.set_axis_off()
     return ax
+
+
+def _split_label(partition: Any, k: int, names: list[str]) -> str:
+    """The name of the premise input that weighs most in split k, with a plus if others count."""
+    if isinstance(partition, GateTree):
+        weights = np.abs(partition.gates[k, 1:])
+        is_oblique = bool(np.count_nonzero(weights > 0.3 * weights.max()) > 1)
+    else:
+        left, right = (partition.centres[slice(*partition.tree.spans[c])] for c in children(k))
+        weights, is_oblique = np.abs(left.mean(axis=0) - right.mean(axis=0)), False
+    name = names[weights.argmax()]
+    name = name if len(name) <= _LETTERS else name[: _LETTERS - 1].rstrip() + "…"
+    return canvas.plain(name) + (" +" if is_oblique else "")

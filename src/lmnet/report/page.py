@@ -1,4 +1,4 @@
-"""Putting the page together."""
+"""The report: one HTML page with a verdict, live slices, figures and rules."""
 
 import base64
 import io
@@ -28,7 +28,28 @@ from lmnet.views import DynamicView, view_of
 _PICTURED_OUTPUTS = 4
 _MOST_TREE_LEAVES = 60
 
-Drawing = tuple[str, Callable[[], Any]]  # a caption, and what draws it
+# A caption says what to look for in a figure.
+_CAPTIONS: dict[Callable[..., Any], str] = {
+    plot.slices: "Slices through a central point.",
+    plot.predictions: "Measured against predicted ({rows}).",
+    plot.residuals: "Residuals. A pattern here is something that the model has missed.",
+    plot.surface: "The output over the two most relevant inputs, with any others where the "
+    "sliders start.",
+    plot.partition: "The local model that counts most at each point of that plane.",
+    plot.relevance: "How much the model relies on each input.",
+    plot.local_models: "The local models.",
+    plot.validities: "Their validities.",
+    plot.sizes: "The error against the number of local models.",
+    plot.tree: "The splits, by their main input; a plus marks further ones. A leaf's area is its "
+    "share of the rows.",
+    plot.simulation: "A free run: the model sees the inputs, and only the first outputs.",
+    plot.step_responses: "Responses to small steps from several levels. A linear plant's would "
+    "coincide.",
+    plot.correlations: "Correlations of the one-step residuals. Bars past the grey bound are more "
+    "than chance.",
+    plot.poles: "Poles at the local models' centres. Outside the circle, the plant is locally "
+    "unstable.",
+}
 
 
 def write_report(model: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> None:
@@ -44,7 +65,7 @@ def write_report(model: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> No
     else:
         rows = view.read_rows(X, y)
         verdict, Y = static_verdict(model, rows), rows.Y
-        drawings = _static(model, rows, verdict.rows)
+        drawings = _static(model, rows)
     is_live = not isinstance(view.network.features.basis, UserBasis)  # which no page can run
     code, facts = explorer(Subject.of(model), Y) if is_live else ("", {})
     environment = jinja2.Environment(
@@ -59,87 +80,56 @@ def write_report(model: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> No
         verdict=verdict,
         code=code,
         facts=facts,
-        figures=[_figure(*drawing) for drawing in drawings],
+        figures=[_figure(draw, verdict.rows) for draw in drawings],
         summary=model.summary(),
         rules=first_rules(model),
     )
     write_atomically(path, page.encode())
 
 
-def _static(model: Any, rows: Rows, what: str) -> Iterator[Drawing]:
-    network, (low, high) = model.network_, model.record_.ranges
-    n_moving, shown = (
-        np.count_nonzero(np.less(low, high)),
-        range(min(len(network.outputs), _PICTURED_OUTPUTS)),
-    )
+def _static(model: Any, rows: Rows) -> Iterator[partial[Any]]:
+    """The calls that draw a static model's figures."""
+    view = model.view()
+    n_moving = np.count_nonzero(np.less(*view.ranges))
+    shown = range(min(len(view.outputs), _PICTURED_OUTPUTS))
     for o in shown:
-        if isinstance(network.features.basis, UserBasis) and n_moving:
-            yield "Slices through a central point.", partial(plot.slices, model, output=o)
-        yield (
-            f"Measured against predicted ({what}).",
-            partial(plot.predictions, model, rows.X, rows.Y, output=o),
-        )
-        yield (
-            "Residuals. A pattern here is something that the model has missed.",
-            partial(plot.residuals, model, rows.X, rows.Y, output=o),
-        )
+        if isinstance(view.network.features.basis, UserBasis) and n_moving:
+            yield partial(plot.slices, model, output=o)
+        yield partial(plot.predictions, model, rows.X, rows.Y, output=o)
+        yield partial(plot.residuals, model, rows.X, rows.Y, output=o)
     if n_moving > 1:
-        for o in shown:
-            yield (
-                "The output over the two most relevant inputs, with any others where the "
-                "sliders start.",
-                partial(plot.surface, model, output=o),
-            )
-        yield (
-            "The local model that counts most at each point of that plane.",
-            partial(plot.partition, model),
-        )
-        yield "How much the model relies on each input.", partial(plot.relevance, model)
+        yield from (partial(plot.surface, model, output=o) for o in shown)
+        yield partial(plot.partition, model)
+        yield partial(plot.relevance, model)
     elif n_moving:
-        yield "The local models.", partial(plot.local_models, model)
-        yield "Their validities.", partial(plot.validities, model)
+        yield partial(plot.local_models, model)
+        yield partial(plot.validities, model)
     if len(model.history_) > 1:
-        yield "The error as the network grew.", partial(plot.sizes, model)
-    if (tree := network.members[0].partition.tree) and 1 < tree.n_leaves <= _MOST_TREE_LEAVES:
-        yield (
-            "The splits, by their main input; a plus marks further ones. A leaf's area is "
-            "its share of the rows.",
-            partial(plot.tree, model),
-        )
+        yield partial(plot.sizes, model)
+    if (tree := view.network.members[0].partition.tree) and 1 < tree.n_leaves <= _MOST_TREE_LEAVES:
+        yield partial(plot.tree, model)
 
 
-def _dynamic(model: Any, u: Any, y: Any) -> Iterator[Drawing]:
-    system = model.system_
-    yield (
-        "A free run: the model sees the inputs, and only the first outputs.",
-        partial(plot.simulation, model, u, y),
-    )
-    for o in range(min(len(system.outputs), _PICTURED_OUTPUTS)):
-        if np.ptp(system.input_ranges, axis=0).any():
-            yield (
-                "Responses to small steps from several levels. A linear plant's would coincide.",
-                partial(plot.step_responses, model, output=o),
-            )
-        yield (
-            "Correlations of the one-step residuals. Bars past the grey bound are more "
-            "than chance.",
-            partial(plot.correlations, model, u, y, output=o),
-        )
-    yield (
-        "Poles at the local models' centres. Outside the circle, the plant is locally unstable.",
-        partial(plot.poles, model),
-    )
-    yield "The best forms that were tried.", partial(plot.sizes, model)
+def _dynamic(model: Any, u: Any, y: Any) -> Iterator[partial[Any]]:
+    """The calls that draw a dynamic model's figures."""
+    view = model.view()
+    yield partial(plot.simulation, model, u, y)
+    for o in range(min(len(view.outputs), _PICTURED_OUTPUTS)):
+        if np.less(*view.ranges).any():
+            yield partial(plot.step_responses, model, output=o)
+        yield partial(plot.correlations, model, u, y, output=o)
+    yield partial(plot.poles, model)
+    yield partial(plot.sizes, model)
 
 
-def _figure(caption: str, draw: Callable[[], Any]) -> dict[str, Any]:
-    """Apart from pyplot and the user's style. Text stays text, so the browser finds its glyphs."""
+def _figure(draw: partial[Any], rows: str) -> dict[str, Any]:
+    """A figure as SVG with its caption, drawn apart from pyplot and the user's style."""
+    # Text stays text, so that the browser finds its glyphs.
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "lmnet"}
     token, image = FIGURE_MAKER.set(Figure), io.BytesIO()
     try:
         with (
-            matplotlib.style.context(
-                ["default", {"svg.fonttype": "none", "svg.hashsalt": "lmnet"}]
-            ),
+            matplotlib.style.context(["default", style]),
             warnings.catch_warnings(action="ignore", category=UserWarning),
         ):
             figure = np.ravel(draw())[0].figure
@@ -147,7 +137,7 @@ def _figure(caption: str, draw: Callable[[], Any]) -> dict[str, Any]:
     finally:
         FIGURE_MAKER.reset(token)
     return {
-        "caption": caption,
+        "caption": _CAPTIONS[draw.func].format(rows=rows),
         "image": base64.b64encode(image.getvalue()).decode(),
         "is_wide": figure.get_figwidth() > 7,
     }

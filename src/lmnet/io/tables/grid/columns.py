@@ -140,6 +140,7 @@ def _end_of_data(columns: list[Floats], lines: Ints) -> int:
         is_blank = all(np.isnan(values[end]) for values in columns)
         if columns and (is_blank or lines[end] > lines[end - 1] + 1):
             body, tail = np.vsplit(np.column_stack(columns), [end])
+            body[np.isinf(body)] = np.nan
             sums = np.nansum(body, axis=0)
             means = sums / np.maximum(np.isfinite(body).sum(axis=0), 1)
             slack = 0.02 * np.sqrt(np.nansum(np.square(body - means), axis=0) / len(body))
