@@ -61,10 +61,10 @@ def test_local_rules_go_where_the_error_is(kind):
 
 def test_the_variance_after_a_pick_is_that_with_the_point_measured():
     X, candidates = UNSEEN[:60], UNSEEN[60:90]
-    network, noise = lmnet.LMNRegressor(3).fit(X, front(X)).network_, np.array([1e-2])
-    rule = rules.Variance(network, noise, X, candidates)
+    posterior = lmnet.LMNRegressor(3).fit(X, front(X)).posterior_
+    rule = rules.Variance(posterior, X[:0], candidates)
     rule.take(4)
-    afresh = rules.Variance(network, noise, np.vstack([X, candidates[4]]), candidates)
+    afresh = rules.Variance(posterior, candidates[4:5], candidates)
     assert_allclose(rule.weights(), afresh.weights(), rtol=1e-5)
 
 

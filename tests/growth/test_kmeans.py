@@ -25,7 +25,7 @@ def test_few_distinct_points_are_the_centres(centres, values):
 def test_the_last_bits_do_not_decide_ties(centres):
     rng = np.random.default_rng(0)
     grid = rng.permutation(np.mgrid[-5:6, -5:6].reshape(2, -1) / 3, axis=1)
-    assert_array_equal(centres(grid + rng.normal(0, 1e-15, grid.shape), 20), centres(grid, 20))
+    assert_allclose(centres(grid + rng.normal(0, 1e-15, grid.shape), 20), centres(grid, 20))
 
 
 def test_weights_pull_the_centres():

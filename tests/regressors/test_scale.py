@@ -20,11 +20,11 @@ import lmnet
 from kinds import KINDS, rmse, surface, truth, two_outputs
 from lmnet.arguments import partitioned
 from lmnet.cli.app import main
-from lmnet.estimation.contrasts import Contrasts
 from lmnet.estimation.data import Data
-from lmnet.estimation.devices import HOST, Device
-from lmnet.estimation.static_objective import Placed, StaticMisfit
-from lmnet.growth.refined import committee
+from lmnet.estimation.objective.squares import Squares
+from lmnet.estimation.structure.contrasts import Contrasts
+from lmnet.estimation.structure.devices import HOST, Device
+from lmnet.growth.refined import tree
 from lmnet.regressors import lmn
 from plants import hammerstein, noisy, steps
 
@@ -77,14 +77,12 @@ def test_refinement_keeps_to_the_array_api(locality, monkeypatch):
     host, device = (
         np.concatenate(
             [
-                *map(np.ravel, own(parameters)),
-                own.curvature(parameters, 0).couplings.ravel(),
-                own.residual(Placed.of(layout, parameters, own.device)).ravel(),
+                *map(np.ravel, squares(parameters)),
+                squares.curvature(parameters).couplings.ravel(),
+                squares.residuals(squares.tree(parameters)).ravel(),
             ]
         )
-        for own in (
-            StaticMisfit(layout, data, weights, locality, where) for where in (HOST, strict)
-        )
+        for squares in (Squares(layout, data, weights, locality, where) for where in (HOST, strict))
     )
     assert_allclose(device, host, atol=1e-10)
 
@@ -98,8 +96,8 @@ def test_refinement_keeps_to_the_array_api(locality, monkeypatch):
 
 
 def test_rows_past_those_that_are_held_still_count(monkeypatch):
-    monkeypatch.setattr(committee, "_GROWTH_ROWS", 1500)
-    monkeypatch.setattr(committee, "_POLISH_ROWS", 1500)
+    monkeypatch.setattr(tree, "_GROWTH_ROWS", 1500)
+    monkeypatch.setattr(tree, "_HELD_ROWS", 1500)
     model, few = (lmnet.LMNRegressor(8).fit(X[:n], y[:n]) for n in (len(X), 1500))
     assert rmse(truth(UNSEEN), model.predict(UNSEEN)) < 0.6 * rmse(
         truth(UNSEEN), few.predict(UNSEEN)

@@ -71,7 +71,7 @@ class Planner:
             candidates = choice.candidates_around(space, places, count, rng)
         with serial_blas():
             if guide and len(candidates):
-                rule = _rule(guide.model, ledger, known, space.values(candidates), rng)
+                rule = _rule(guide, ledger, space.values(candidates), rng)
             succeeded, failed = measured[ledger.succeeded], measured[~ledger.succeeded]
             chances = choice.success_chances(candidates, succeeded, failed)
             for_worst |= isinstance(self.regressor, FractalRegressor)
@@ -79,14 +79,17 @@ class Planner:
 
 
 def _rule(
-    model: NetworkRegressor,
+    guide: Surrogate,
     ledger: Ledger,
-    known: Floats,
     candidates: Floats,
     rng: np.random.Generator,
 ) -> rules.Rule:
+    model = guide.model
     if isinstance(model, FractalRegressor):
         return rules.wanting_units(model.network_, model.record_.statuses, candidates, rng)
-    if isinstance(model, LMNRegressor):
-        return rules.uncertain_places(model.network_, *ledger.successes(), known, candidates)
+    if isinstance(model, LMNRegressor) and model.posterior_:
+        awaited = np.vstack(
+            [ledger.successes(guide.n_rows)[0], ledger.X[~ledger.succeeded], ledger.pending]
+        )
+        return rules.uncertain_places(model.network_, model.posterior_, awaited, candidates)
     return rules.worst_models(model.network_, *ledger.successes(), candidates)

@@ -8,13 +8,12 @@ from typing import Protocol
 import numpy as np
 import scipy.linalg
 
+from lmnet.estimation.curvature import column_squares
+from lmnet.estimation.structure.predictive import TreePosterior
 from lmnet.growth.fractal import LACKS_DATA, OPEN
 from lmnet.model.arrays import Floats, chunks
-from lmnet.model.blending import dense
 from lmnet.model.network import BareNetwork, Network
-from lmnet.model.partitions.gates import GateTree
 
-_PRIOR = 0.01  # the precision of a parameter. It only settles what no point does.
 _CONTENT = 0.1  # the need of a fractal unit that asks for nothing, so that it is checked too
 
 
@@ -35,49 +34,34 @@ class Spread:
         pass
 
 
-def sensitivities(network: BareNetwork, X: Floats, output: int) -> Floats:
-    """(parameters, rows): an output's derivatives by the first member's local models and gates."""
-    (z, terms), member = network.features.evaluate(X), network.members[0]
-    partition = member.partition
-    validity = dense(partition.validity(z))
-    parts: list[Floats] = [(validity[:, None] * terms).reshape(-1, len(X))]
-    if isinstance(partition, GateTree) and partition.shape == "sigmoid":
-        shares = validity * (member.coefficients[:, output] @ terms)
-        by_argument = partition.by_argument(shares, partition.flow(z)[1])
-        parts.append((by_argument[:, None] * np.vstack([terms[0], z])).reshape(-1, len(X)))
-    return np.vstack(parts)
-
-
 class Variance:
-    """The variance of the linearised network, as it will be once the `known` points are measured.
-
-    `noise` holds the outputs' standardised variances, and `emphasis` a factor for each candidate.
-    """
+    """The posterior variance at the candidates, as it will be once the `awaited` points, which the
+    posterior has not seen, are measured. `emphasis` holds a factor for each candidate."""
 
     def __init__(
         self,
-        network: BareNetwork,
-        noise: Floats,
-        known: Floats,
+        posterior: TreePosterior,
+        awaited: Floats,
         candidates: Floats,
         emphasis: Floats | float = 1.0,
     ) -> None:
-        self.noise, self.emphasis, self.roots = noise, emphasis, []
-        for output, own in enumerate(noise):
-            wanted = sensitivities(network, candidates, output)
-            gram = np.zeros((len(wanted), len(wanted)))
-            for rows in chunks(len(known), len(wanted)):
-                seen = sensitivities(network, known[rows], output)
-                gram += seen @ seen.T
-            gram[np.diag_indices_from(gram)] += _PRIOR * own + 1e-13 * gram.diagonal().max()
-            self.roots.append(
-                scipy.linalg.solve_triangular(np.linalg.cholesky(gram), wanted, lower=True)
+        self.noise, self.emphasis, self.roots = (
+            posterior.noise,
+            emphasis,
+            posterior.roots(candidates),
+        )
+        size = len(self.roots[0])
+        precisions = np.tile(np.eye(size), (len(self.noise), 1, 1))
+        for rows in chunks(len(awaited), size):
+            precisions += [root @ root.T for root in posterior.roots(awaited[rows])]
+        for output, precision in enumerate(precisions if len(awaited) else []):
+            lower = np.linalg.cholesky(precision + 1e-13 * np.diag(precision.diagonal()))
+            self.roots[output] = scipy.linalg.solve_triangular(
+                lower, self.roots[output], lower=True
             )
 
     def weights(self) -> Floats:
-        return self.emphasis * (
-            self.noise @ [np.einsum("pn,pn->n", root, root) for root in self.roots]
-        )
+        return self.emphasis * (self.noise @ list(map(column_squares, self.roots)))
 
     def take(self, candidate: int) -> None:
         for root in self.roots:
@@ -112,14 +96,11 @@ def worst_models(network: BareNetwork, X: Floats, Y: Floats, candidates: Floats)
 
 
 def uncertain_places(
-    network: Network, X: Floats, Y: Floats, known: Floats, candidates: Floats
+    network: Network, posterior: TreePosterior, awaited: Floats, candidates: Floats
 ) -> Variance:
-    """The variance, stressed where the network has fitted badly."""
-    scale = network.outputs.scaling.scale
-    noise = np.square((Y - network.predict(X)) / scale).mean(axis=0) + 1e-12
-    return Variance(
-        network, noise, known, candidates, np.linalg.norm(network.std(candidates) / scale, axis=1)
-    )
+    """The variance, weighed by the band, which is wide where the network has fitted badly."""
+    band = np.linalg.norm(network.std(candidates) / network.outputs.scaling.scale, axis=1)
+    return Variance(posterior, awaited, candidates, band)
 
 
 def wanting_units(

@@ -76,7 +76,7 @@ def _fit_and_save(
     model: "NetworkRegressor", X: Any, y: Any, sample: tuple[Any, Any], out: Path
 ) -> bool:
     """Fit and save, then assess and save again. Returns whether that went uninterrupted."""
-    from lmnet.trust.assessment import MIN_POINTS
+    from lmnet.selection.splitter import N_FOLDS
 
     limit = model.time_limit
     with interruptible() as interrupted:
@@ -88,7 +88,7 @@ def _fit_and_save(
     try:
         if interrupted.is_set():
             raise KeyboardInterrupt
-        if len(sample[0].drop_duplicates()) < MIN_POINTS:
+        if len(sample[0].drop_duplicates()) < N_FOLDS:
             note("There are too few distinct rows to hold any out, so the error is unknown.")
             return True
         note("Fitting again without some rows, to measure the error on them.")

@@ -14,7 +14,7 @@ from lmnet.dynamic import analysis, running
 from lmnet.dynamic.analysis import Linearization
 from lmnet.dynamic.data.reading import each_run, is_several
 from lmnet.dynamic.data.runs import LEAD
-from lmnet.dynamic.identification.final import SearchRecord
+from lmnet.dynamic.identification.record import SearchRecord
 from lmnet.dynamic.running import Runner, free_runs, mean_output, one_row
 from lmnet.dynamic.summary import summarise
 from lmnet.dynamic.view import DynamicView

@@ -15,25 +15,17 @@ from lmnet.dynamic.data.reading import Experiment, read_runs
 from lmnet.dynamic.data.runs import Runs
 from lmnet.dynamic.fitted import FittedSystem
 from lmnet.dynamic.forms import Form, Lags
-from lmnet.dynamic.identification.final import Plan
-from lmnet.dynamic.identification.search import Candidate
-from lmnet.dynamic.objective.loop_fit import Setting
-from lmnet.dynamic.objective.noise import correlation_times
-from lmnet.dynamic.starts import first_fits as starts
-from lmnet.dynamic.starts.linear import dead_times
+from lmnet.dynamic.identification.candidates import CandidateForm, all_forms, one_step_start, orders
+from lmnet.dynamic.identification.procedure import Procedure
+from lmnet.dynamic.starts.first_fits import from_regressor
 from lmnet.model.arrays import require
 from lmnet.model.limits import MAX_DYNAMIC_MODELS, MAX_LAGS, MAX_ORDER, MAX_STATES
 from lmnet.regressors.base import REGRESSOR, NetworkRegressor
 from lmnet.regressors.lmn import LMNRegressor
 from lmnet.runtime.progress import Progress
 from lmnet.runtime.threads import serial_blas, thread_count
-from lmnet.selection.sizes import Sizes
+from lmnet.selection.search import Sizes
 
-_ORDERS = (2, 1, 3, 4, 5, 6, 8)  # of a state space; with several outputs, also 10
-_NARX_ORDERS = (1, 2, 3, 5)
-_LINEAR_ORDERS = (1, 2, 3, 4, 6, 10, 16)  # of plain least-squares ARX models
-_ONE_STEP_MODELS = 3
-_SLOW = 0.04  # an output may integrate if it stays correlated for this share of the record
 _OPTIONS = OPTIONS | {
     "n_models": whole(1, MAX_DYNAMIC_MODELS).or_none(),
     "max_models": whole(1, MAX_DYNAMIC_MODELS),
@@ -64,7 +56,7 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
     """Fitted to the simulation error. A subclass says which forms may compete."""
 
     @abstractmethod
-    def _candidates(self, runs: Runs) -> list[Candidate]: ...
+    def _candidates(self, runs: Runs) -> list[CandidateForm]: ...
 
     def fit(self, u: Any, y: Any, *, dt: float | None = None, time: Any = None) -> Self:
         """Fit to measured runs.
@@ -137,10 +129,10 @@ class NARXModel(DynamicModel):
     premise_u_lags: Any = None
     regressor: NetworkRegressor | None = None
 
-    def _candidates(self, runs: Runs) -> list[Candidate]:
+    def _candidates(self, runs: Runs) -> list[CandidateForm]:
         form = self._form(runs)
         if self.regressor is None and self.horizon != 1:
-            return [Candidate(form), *_from_one_step(form, Sizes(self.n_models, self.max_models))]
+            return [CandidateForm(form), *one_step_start(form, self.n_models or self.max_models)]
         regressor = clone(self.regressor or LMNRegressor(random_state=self.random_state))
         options = regressor.get_params()
         if self.n_models:
@@ -150,15 +142,19 @@ class NARXModel(DynamicModel):
             regressor.set_params(
                 max_models=min(options["max_models"] or self.max_models, self.max_models)
             )
-        start = partial(starts.from_regressor, regressor=regressor, refines=self.horizon != 1)
-        return [Candidate(form, grows=False, competes=False), Candidate(form, start, grows=False)]
+        start = partial(from_regressor, regressor=regressor)
+        refines = self.horizon != 1 and not options.get("hard_limits")  # hard limits have no slope
+        return [
+            CandidateForm(form, grows=False, competes=False),
+            CandidateForm(form, start, grows=False, refines=refines),
+        ]
 
     def _form(self, runs: Runs) -> Form:
         def lags(y_given: Any, u_given: Any, prefix: str) -> tuple[Lags, Lags]:
             u_lags = _lags(u_given, runs.u_names, f"{prefix}u_lags", 0)
             delayed = tuple(
-                tuple(lag + dead for lag in own)
-                for own, dead in zip(u_lags, self._dead_times(runs), strict=True)
+                tuple(lag + dead for lag in listed)
+                for listed, dead in zip(u_lags, self._dead_times(runs), strict=True)
             )
             y_lags = _lags(y_given, runs.y_names, f"{prefix}y_lags", 1)
             count = sum(map(len, y_lags + delayed))
@@ -192,7 +188,7 @@ class StateSpaceModel(DynamicModel):
     _: KW_ONLY
     integrates: Any = False
 
-    def _candidates(self, runs: Runs) -> list[Candidate]:
+    def _candidates(self, runs: Runs) -> list[CandidateForm]:
         require(
             self.horizon != 1, "a state-space model has no one-step fit, so horizon cannot be 1"
         )
@@ -203,8 +199,8 @@ class StateSpaceModel(DynamicModel):
             np.isscalar(self.integrates),
             absent=False,
         )
-        orders = [int(self.n_states)] if self.n_states else _orders(runs)
-        return [Candidate(Form.state_space(n, flags, self._dead_times(runs))) for n in orders]
+        tried = [int(self.n_states)] if self.n_states else orders(runs)
+        return [CandidateForm(Form.state_space(n, flags, self._dead_times(runs))) for n in tried]
 
 
 def identify(
@@ -235,38 +231,8 @@ def identify(
     searcher.check_options()
     check_options({"dt": dt})
     experiment = read_runs(u, y, dt, time)
-    runs, n_outputs, candidates = experiment.runs, len(experiment.outputs), []
     with serial_blas():
-        found = dead_times(runs)
-    # The slow start of a high-order response looks like dead time, so none is tried as well.
-    for delays in [found, [0] * len(found)][: 1 + (0 < max(found, default=0) <= max(_ORDERS))]:
-        candidates += [
-            Candidate(Form.state_space(n, [False] * n_outputs, delays)) for n in _orders(runs)
-        ]
-        candidates += [
-            Candidate(Form.narx(n, n_outputs, delays))
-            for n in _NARX_ORDERS
-            if n == 1 or n * n_outputs <= 12
-        ]
-    candidates += [
-        Candidate(
-            Form.narx(n, n_outputs, [0] * len(found) if max(found, default=0) <= n else found),
-            grows=False,
-            refines=False,
-        )
-        for n in _LINEAR_ORDERS
-        if n * n_outputs <= 24
-    ]
-    if (
-        is_slow := correlation_times(runs.y - runs.y.mean(axis=0)) > _SLOW * min(len(runs), 8192)
-    ).any():
-        candidates += [
-            Candidate(Form.state_space(n, is_slow.tolist(), found))
-            for n in range(n_outputs, n_outputs + 3)
-        ]
-    candidates += _from_one_step(
-        Form.narx(3 if n_outputs == 1 else 2, n_outputs, found), Sizes(None, max_models)
-    )
+        candidates = all_forms(experiment.runs, max_models)
     winner = _fit(searcher, experiment, candidates, None)
 
     form, system = winner.form, searcher.system_
@@ -279,11 +245,11 @@ def identify(
     if form.n_states:
         return StateSpaceModel(
             form.n_states,
-            dead_time=[own[0] for own in form.u_lags],
-            integrates=[bool(own) for own in form.y_lags],
+            dead_time=[lags[0] for lags in form.u_lags],
+            integrates=[bool(lags) for lags in form.y_lags],
             **options,
         ).adopt(system, searcher.record_)
-    return NARXModel(len(form.y_lags[0]), [list(own) for own in form.u_lags], **options).adopt(
+    return NARXModel(len(form.y_lags[0]), [list(lags) for lags in form.u_lags], **options).adopt(
         system, searcher.record_
     )
 
@@ -291,31 +257,16 @@ def identify(
 def _fit(
     model: DynamicModel,
     experiment: Experiment,
-    candidates: Sequence[Candidate],
+    candidates: Sequence[CandidateForm],
     n_members: int | None,
-) -> Setting:
-    seed = seed_of(model.random_state)
-    plan = Plan(
-        Sizes(model.n_models, model.max_models),
-        n_members,
-        model.horizon,
-        seed,
-        thread_count(model.n_jobs),
-    )
+) -> CandidateForm:
+    """Fit the model to the best of the candidates, and return that one."""
+    sizes, seed = Sizes(model.n_models, model.max_models), seed_of(model.random_state)
+    procedure = Procedure(sizes, n_members, model.horizon, seed, thread_count(model.n_jobs))
     with serial_blas(), Progress("Identifying", model.verbose, model.time_limit) as progress:
-        system, account, winner = plan.carry_out(experiment, candidates, progress)
-    model.adopt(system, account)
+        system, record, winner = procedure.identify(experiment, candidates, progress)
+    model.adopt(system, record)
     return winner
-
-
-def _orders(runs: Runs) -> tuple[int, ...]:
-    return _ORDERS + (10,) * (len(runs.y_names) > 2)
-
-
-def _from_one_step(form: Form, sizes: Sizes) -> list[Candidate]:
-    """Where a plant has no linear response to speak of, a linear model is a poor start."""
-    size = min(_ONE_STEP_MODELS, sizes.limit)
-    return [Candidate(form, partial(starts.from_one_step, n_models=size))] if size > 1 else []
 
 
 def _for_each(
@@ -336,13 +287,11 @@ def _for_each(
 def _lags(given: Any, names: Sequence[str], option: str, least: int) -> Lags:
     is_shared = not np.iterable(given) or not any(np.iterable(item) for item in given)
     result = []
-    for own in _for_each(given, names, option, is_shared, absent=0):
-        for lag in own if np.iterable(own) else [own]:
-            check_options(
-                {f"each of {option}": lag},
-                {f"each of {option}": whole(least if np.iterable(own) else 0, MAX_STATES)},
-            )
+    for entry in _for_each(given, names, option, is_shared, absent=0):
+        is_list, name = np.iterable(entry), f"each of {option}"
+        for lag in entry if is_list else [entry]:
+            check_options({name: lag}, {name: whole(least if is_list else 0, MAX_STATES)})
         result.append(
-            tuple(sorted({int(lag) for lag in own}) if np.iterable(own) else range(1, own + 1))
+            tuple(sorted({int(lag) for lag in entry}) if is_list else range(1, entry + 1))
         )
     return tuple(result)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from lmnet.arguments.options import check_options
 from lmnet.dynamic.data.reading import each_run, is_several, paired, read_run, stretches
-from lmnet.dynamic.identification.final import SearchRecord
+from lmnet.dynamic.identification.record import SearchRecord
 from lmnet.dynamic.running import one_row
 from lmnet.model.arrays import Floats, require
 from lmnet.model.network import BareNetwork

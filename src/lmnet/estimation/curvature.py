@@ -22,8 +22,8 @@ _SMALL = 96  # LAPACK inverts a triangle of this size well; larger ones are fast
 class Curvature:
     """Parameters are ordered block by block, and the shared ones come last."""
 
-    blocks: Floats  # (blocks, own, own)
-    couplings: Floats  # (blocks, shared, own)
+    blocks: Floats  # (blocks, size, size)
+    couplings: Floats  # (blocks, shared, size)
     shared: Floats  # (shared, shared)
     rounding: float  # the relative error of the entries
 
@@ -33,13 +33,6 @@ class Curvature:
     def scaled(self, factor: float) -> "Curvature":
         return Curvature(
             self.blocks * factor, self.couplings * factor, self.shared * factor, self.rounding
-        )
-
-    def holding(self, count: int) -> "Curvature":
-        """The curvature under which no step moves the last `count` shared parameters."""
-        stiffness = 1e100 * (np.arange(len(self.shared)) >= len(self.shared) - count)
-        return Curvature(
-            self.blocks, self.couplings, self.shared + np.diag(stiffness), self.rounding
         )
 
     def factor(self, diagonal: Floats) -> "Factor":
@@ -59,8 +52,10 @@ class Curvature:
             result.flat[:: len(result) + 1] += jitter * matrix.diagonal() + extra
             return result
 
-        *own, last = np.split(diagonal, self.blocks.shape[1] * np.arange(1, len(self.blocks) + 1))
-        lowers = [_cholesky(plus(*pair)) for pair in zip(self.blocks, own, strict=True)]
+        *blocks, last = np.split(
+            diagonal, self.blocks.shape[1] * np.arange(1, len(self.blocks) + 1)
+        )
+        lowers = [_cholesky(plus(*pair)) for pair in zip(self.blocks, blocks, strict=True)]
         rest, arms = plus(self.shared, last), []
         for lower, coupling in zip(lowers, self.couplings, strict=True):
             arm = _by_halves(partial(_divided, lower), coupling) if len(rest) else coupling
@@ -78,15 +73,17 @@ class Factor:
     corner: Floats
 
     def solve(self, vector: Floats) -> Floats:
-        *own, last = np.split(vector, np.cumsum([len(lower) for lower in self.lowers], dtype=int))
-        own = [_substitute(*pair) for pair in zip(self.lowers, own, strict=True)]
-        last = last - sum(arm @ part for arm, part in zip(self.arms, own, strict=True))
+        *blocks, last = np.split(
+            vector, np.cumsum([len(lower) for lower in self.lowers], dtype=int)
+        )
+        blocks = [_substitute(*pair) for pair in zip(self.lowers, blocks, strict=True)]
+        last = last - sum(arm @ part for arm, part in zip(self.arms, blocks, strict=True))
         last = _substitute(self.corner, _substitute(self.corner, last), transposed=True)
-        own = [
+        blocks = [
             _substitute(lower, part - last @ arm, transposed=True)
-            for lower, arm, part in zip(self.lowers, self.arms, own, strict=True)
+            for lower, arm, part in zip(self.lowers, self.arms, blocks, strict=True)
         ]
-        return np.concatenate([*own, last])
+        return np.concatenate([*blocks, last])
 
     def log_determinant(self) -> float:
         return 2 * sum(np.log(lower.diagonal()).sum() for lower in (*self.lowers, self.corner))
@@ -107,20 +104,19 @@ class Factor:
     def variances(self) -> Floats:
         """The diagonal of the covariance."""
         inverse = self.inverse
-        own = [
-            _squares(lower) + _squares(arm)
+        blocks = [
+            column_squares(lower) + column_squares(arm)
             for lower, arm in zip(inverse.lowers, inverse.arms, strict=True)
         ]
-        return np.concatenate([*own, _squares(inverse.corner)])
+        return np.concatenate([*blocks, column_squares(inverse.corner)])
 
-    def spread(self, block: int, own: Floats, shared: Floats) -> Floats:
-        """`jᵀ covariance j` for Jacobian columns j that touch one block and the shared part."""
+    def whitened(self, block: int, in_block: Floats, shared: Floats) -> tuple[Floats, Floats]:
+        """`L⁻¹ j` for columns j that touch one block and the shared part, in the same two parts.
+        Its squared length is `jᵀ covariance j`."""
         inverse = self.inverse
-        lower, arm, corner = (
-            part.astype(own.dtype, copy=False)
-            for part in (inverse.lowers[block], inverse.arms[block], inverse.corner)
-        )
-        return _squares(lower @ own) + _squares(arm @ own + corner @ shared)
+        parts = inverse.lowers[block], inverse.arms[block], inverse.corner
+        lower, arm, corner = (part.astype(in_block.dtype, copy=False) for part in parts)
+        return lower @ in_block, arm @ in_block + corner @ shared
 
 
 def _halves(matrix: Floats) -> list[Floats]:
@@ -147,7 +143,8 @@ def _divided(lower: Floats, rows: Floats) -> Floats:
     return np.hstack([left, _divided(lower[half:, half:], rest)])
 
 
-def _squares(matrix: Floats) -> Floats:
+def column_squares(matrix: Floats) -> Floats:
+    """The squared length of each column."""
     return np.einsum("ij,ij->j", matrix, matrix)
 
 

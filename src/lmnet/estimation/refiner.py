@@ -11,10 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lmnet.estimation.curvature import Curvature, Factor
+from lmnet.estimation.prior import Prior
 from lmnet.model.arrays import Floats
+from lmnet.runtime.threads import added
 
 _ATTEMPTS = 10  # to find a damping under which the cost falls
 _BACKTRACKS = 5
+# Damping holds each parameter by its prior, and by this share of its own curvature (Marquardt).
+_MARQUARDT = 1e-4
 
 
 class Point(NamedTuple):
@@ -31,63 +35,58 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Refiner:
-    """Minimises `misfit(p) + sum(precision * p²) / 2`.
+    """Minimises `objective + prior`. Both give a cost and its gradient.
 
-    `misfit` gives half the weighted squared error and its gradient. It may give an infinite cost
-    for parameters that it cannot evaluate. A step that gains less than `tolerance` is the last.
-    Damping is in multiples of the `metric`, which by default is the precision.
+    A quasi-Newton step that gains less than `tolerance` is the last.
     """
 
-    misfit: Callable[[Floats], tuple[float, Floats]]
-    precision: Floats
+    objective: Callable[[Floats], tuple[float, Floats]]
+    prior: Prior
     tolerance: float
+    quasi_newton_steps: int
     halted: Callable[[], object]
-    follow_ups: int = 30
-    metric: Floats | None = None
 
-    def improve(self, parameters: Floats, curvature: Curvature, damping: float) -> Outcome:
-        """One damped step and its follow-ups."""
+    def step(self, parameters: Floats, curvature: Curvature, damping: float) -> Outcome:
+        """One damped Gauss-Newton step, and the quasi-Newton steps that follow it."""
         start = self._at(parameters)
+        if not np.isfinite(start.cost):
+            return Outcome(parameters, 0.0, damping)
+        metric = self.prior.precision + _MARQUARDT * curvature.diagonal()
         for _ in range(_ATTEMPTS):
-            factor = curvature.factor(
-                self.precision + damping * (self.precision if self.metric is None else self.metric)
-            )
+            factor = curvature.factor(self.prior.curvature + damping * metric)
             step = -factor.solve(start.gradient)
             point = self._at(parameters + step)
+            promised = -0.5 * start.gradient @ step
             if point.cost < start.cost:
-                agreement = (start.cost - point.cost) / (-0.5 * start.gradient @ step)
+                agreement = (start.cost - point.cost) / promised
                 damping *= 0.3 if agreement > 0.7 else 1.5 if agreement < 0.3 else 1.0
-                point = self._follow_up(start, point, factor)
+                point = self._quasi_newton(start, point, factor)
                 return Outcome(point.parameters, start.cost - point.cost, damping)
-            if -start.gradient @ step < 1e-3 * self.tolerance or self.halted():
+            if promised < 1e-3 * self.tolerance or self.halted():
                 break
-            damping = max(6 * damping, 0.1)
+            damping = min(max(6 * damping, 0.1), 1e10)
         return Outcome(parameters, 0.0, damping)
 
     def _at(self, parameters: Floats) -> Point:
-        cost, gradient = self.misfit(parameters)
-        pull = self.precision * parameters
-        return Point(parameters, cost + 0.5 * float(pull @ parameters), gradient + pull)
+        return Point(parameters, *added(self.objective(parameters), self.prior(parameters)))
 
-    def _follow_up(self, previous: Point, point: Point, factor: Factor) -> Point:
-        """L-BFGS, with the damped Gauss-Newton matrix as its first guess."""
+    def _quasi_newton(self, previous: Point, point: Point, factor: Factor) -> Point:
+        """L-BFGS, with the damped Gauss-Newton matrix as its first guess of the Hessian."""
         pairs: list[tuple[Floats, Floats]] = []
-        for count in range(self.follow_ups):
+        for count in range(self.quasi_newton_steps):
             if (count > 2 and previous.cost - point.cost < self.tolerance) or self.halted():
                 break
-            moved, turned = (
-                point.parameters - previous.parameters,
-                point.gradient - previous.gradient,
-            )
+            moved = point.parameters - previous.parameters
+            turned = point.gradient - previous.gradient
             if (bend := moved @ turned) > 1e-12:
                 pairs.append((moved / np.sqrt(bend), turned / np.sqrt(bend)))
-            better = self._search(point, _direction(point.gradient, pairs, factor))
+            better = self._line_search(point, _direction(point.gradient, pairs, factor))
             if better is None:
                 break
             previous, point = point, better
         return point
 
-    def _search(self, point: Point, step: Floats) -> Point | None:
+    def _line_search(self, point: Point, step: Floats) -> Point | None:
         """Shorten a step, by the parabola through what is known, until the cost falls."""
         for _ in range(_BACKTRACKS):
             slope = float(point.gradient @ step)

@@ -43,25 +43,25 @@ class OutlierScreen:
 
     def gross_targets(self) -> Flags:
         """(outputs, rows): the errors that show without any model."""
-        return self.trust(self.data.y - np.median(self.data.y, axis=1, keepdims=True)) < 0.01
+        return self.credence(self.data.y - np.median(self.data.y, axis=1, keepdims=True)) < 0.01
 
-    def trust(self, residual: Floats) -> Floats:
+    def credence(self, residual: Floats) -> Floats:
         """Weights (outputs, rows): 1 up to the limit, then falling with the fourth power."""
         result = np.ones_like(residual)
         if len(self.data) <= _NEIGHBOURS:
             return result
-        for sizes, trust in zip(np.abs(residual), result, strict=True):
+        for sizes, credence in zip(np.abs(residual), result, strict=True):
             limit = max(_GROSS * _SIGMA_PER_MEDIAN * np.median(sizes), _LEAST_GROSS)
             rows = np.flatnonzero(sizes > limit)
             if len(rows):
                 # The third largest is neither the row itself nor one other outlier.
                 around = np.sort(sizes[self.neighbours(rows)], axis=1)[:, -3]
                 limits = np.maximum(limit, _GROSS / 1.3 * around)
-                trust[rows] = trust_within(limits, sizes[rows])
+                credence[rows] = credence_within(limits, sizes[rows])
         return result
 
 
-def trust_within(limits: Floats, sizes: Floats) -> Floats:
+def credence_within(limits: Floats, sizes: Floats) -> Floats:
     return np.square(np.square(limits / np.maximum(sizes, limits)))
 
 

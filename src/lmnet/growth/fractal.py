@@ -12,12 +12,13 @@ from lmnet.estimation.data import Data, Problem
 from lmnet.estimation.linear.least_squares import LeastSquares, moments
 from lmnet.estimation.linear.local_models import Estimator
 from lmnet.estimation.robust import OutlierScreen
-from lmnet.growth.loop import Proposal, Step, first_least, search_rows, worst_first
+from lmnet.growth.loop import Proposal, first_least, search_rows, worst_first
 from lmnet.model.arrays import Floats, Ints
 from lmnet.model.member import respond
 from lmnet.model.partitions.gates import GateTree
 from lmnet.model.partitions.ramps import ramp
 from lmnet.model.partitions.tree import children
+from lmnet.selection.scores import Step, estimated_step
 
 Selection = Literal["worst", "siblings", "all", "random"]
 AxisRule = Literal["gain", "weights", "all"]
@@ -87,14 +88,14 @@ class GrowingFractal:
     def step(self) -> Step:
         rows = self.training.rows
         weighted = rows._replace(weights=rows.weights * self.robust_weights[: len(rows.X)])
-        step = self.estimator.step(self.partition, replace(self.training, rows=weighted))
+        step = estimated_step(self.estimator, self.partition, replace(self.training, rows=weighted))
         validity = self.partition.validity(self.data.z)
         self.coefficients = step.coefficients
         fitted = respond(step.coefficients, step.limits, validity, self.data.terms)
         self.residual = self.data.y - fitted
         self.fields = validity.tocsr()  # type: ignore[union-attr]
         # Units would otherwise multiply around a gross error until they had fitted it.
-        self.robust_weights = self.screen.trust(self.residual).min(axis=0)
+        self.robust_weights = self.screen.credence(self.residual).min(axis=0)
         self.excess = self.robust_weights * (np.abs(self.residual.T) / self.rules.tolerance).max(
             axis=1
         )

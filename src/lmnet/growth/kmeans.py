@@ -24,7 +24,10 @@ def kmeans(points: Floats, weights: Floats, count: int) -> Floats:
     seeds = _seeds(rows, count)
     model = KMeans(len(seeds), init=seeds, max_iter=_MAX_STEPS, tol=0)
     with _controller().limit(limits=1, user_api="openmp"):
-        return model.fit(rows, sample_weight=weights).cluster_centers_
+        labels = model.fit_predict(rows, sample_weight=weights)
+    sums = np.array([np.bincount(labels, weights * axis) for axis in points]).T  # without rounding
+    mass = np.bincount(labels, weights)
+    return sums[mass > 0] / mass[mass > 0, None]
 
 
 def cover(points: Floats, count: int) -> Floats:

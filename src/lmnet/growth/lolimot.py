@@ -7,11 +7,12 @@ import numpy as np
 
 from lmnet.estimation.data import Data
 from lmnet.estimation.linear.least_squares import LeastSquares, borrowed, moments, with_borrowed
-from lmnet.growth.loop import Proposal, Step, first_least, search_rows
+from lmnet.growth.loop import Proposal, first_least, search_rows
 from lmnet.model.arrays import Flags, Floats, Ints
 from lmnet.model.blending import blend
 from lmnet.model.partitions.gaussians import SIGMAS_PER_BOX, Gaussians
 from lmnet.model.partitions.tree import Tree, children
+from lmnet.selection.scores import Step
 
 _FAINT = 1e-3  # a split ignores rows on which the leaf has less validity
 # The running sums start afresh when a row's denominator has moved by this factor either way,

@@ -1,60 +1,19 @@
-"""The growth loop that every constructive method shares."""
+"""The growth loop of the methods that split one leaf at a time, and leave the other gates alone."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-import numpy as np
-
 from lmnet.model.arrays import Floats
-from lmnet.model.member import Partition
+from lmnet.selection.scores import Step
 
 # The worst leaf does not always gain most from a split, so this many are tried.
 _LEAVES_TRIED = 3
 # Gains closer than this are ties, which go to the first candidate whatever the rounding.
 TIE = 1e-9
 
-# A mean squared error below this share of the variance is rounding, and nothing is left to gain.
-EXACT = 1e-18
 
 Cut = TypeVar("Cut")
-
-
-@dataclass(frozen=True)
-class Step:
-    """A network on its way, in standardised units."""
-
-    partition: Partition
-    coefficients: Floats  # (models, outputs, terms)
-    mse: Floats  # (outputs,), on the training rows
-    n_effective: float  # effective parameters, for each output
-    score: float  # the grower's own estimate of its error on new rows; lower is better
-    limits: Floats | None = field(default=None, kw_only=True)  # as in `Member`
-
-    @classmethod
-    def by_aicc(
-        cls,
-        partition: Partition,
-        coefficients: Floats,
-        residual: Floats,
-        weights: Floats,
-        n_effective: float,
-    ) -> "Step":
-        """Scored by Akaike's criterion, corrected for small samples and summed over the outputs."""
-        n, k = weights.sum(), n_effective + 1  # the noise variance counts too
-        mse = np.square(residual) @ weights / n
-        penalty = 2 * k * n / (n - k - 1) if n > k + 1 else np.inf
-        return Step(
-            partition,
-            coefficients,
-            mse,
-            n_effective,
-            (n * np.log(np.maximum(mse, EXACT)) + penalty).sum(),
-        )
-
-
-AnyStep = TypeVar("AnyStep", bound=Step)
-Stage = TypeVar("Stage", covariant=True)  # what a growing network reports after each round
 
 
 @dataclass(frozen=True)
@@ -66,7 +25,7 @@ class Proposal(Generic[Cut]):
     cut: Cut
 
 
-class Growing(Protocol[Cut, Stage]):
+class Growing(Protocol[Cut]):
     """A network that can be split. Leaves are known by their node in the tree."""
 
     def losses(self) -> dict[int, float]:
@@ -77,16 +36,12 @@ class Growing(Protocol[Cut, Stage]):
 
     def split(self, proposals: list[Proposal[Cut]]) -> None: ...
 
-    def step(self) -> Stage: ...
+    def step(self) -> Step: ...
 
 
-def grow(
-    network: Growing[Cut, Stage], choose: Callable[[], list[Proposal[Cut]]], resumes: bool = False
-) -> Iterator[Stage]:
-    """Yield the network as it is, unless it `resumes` from a step, and again after each round of
-    splits, while any are chosen."""
-    if not resumes:
-        yield network.step()
+def grow(network: Growing[Cut], choose: Callable[[], list[Proposal[Cut]]]) -> Iterator[Step]:
+    """The network as it is, and again after each round of splits, while any are chosen."""
+    yield network.step()
     while proposals := choose():
         network.split(proposals)
         yield network.step()
@@ -109,7 +64,7 @@ class BestOfWorst(Generic[Cut]):
     A leaf's rows barely change when others split, so each leaf is searched only once.
     """
 
-    def __init__(self, network: Growing[Cut, object], min_rows: float) -> None:
+    def __init__(self, network: Growing[Cut], min_rows: float) -> None:
         self._network, self._min_rows = network, min_rows
         self._searched: dict[int, Proposal[Cut] | None] = {}
 
@@ -127,25 +82,6 @@ class BestOfWorst(Generic[Cut]):
                 if best is None or proposal.gain > best.gain + TIE * abs(best.gain):
                     best = proposal
         return [best] if best else []
-
-
-@dataclass(frozen=True)
-class BestShare(Generic[Cut]):
-    """Chooses the `share` of leaves whose splits gain most, up to `limit` local models."""
-
-    network: Growing[Cut, object]
-    share: float
-    limit: int
-    min_rows: float
-
-    def __call__(self) -> list[Proposal[Cut]]:
-        leaves = list(self.network.losses())
-        room, count = self.limit - len(leaves), max(1, round(self.share * len(leaves)))
-        proposals = [
-            found for node in leaves if (found := self.network.propose(node, self.min_rows))
-        ]
-        proposals.sort(key=lambda proposal: -proposal.gain)
-        return proposals[: room if room < 1.5 * count else count]  # no small round at the end
 
 
 def search_rows(n_terms: int) -> int:

@@ -16,7 +16,7 @@ from lmnet.arguments.options import OPTIONS, Allowed, CommonOptions, check_optio
 from lmnet.arguments.partitioned import draw_sample, is_collection
 from lmnet.estimation.data import Problem, Rows
 from lmnet.estimation.linear.least_squares import LeastSquares
-from lmnet.estimation.linear.online import blank_correction, update
+from lmnet.estimation.linear.online import blank_correction
 from lmnet.model.arrays import require
 from lmnet.model.features.bases import Basis, Polynomial, UserBasis
 from lmnet.model.features.features import Features, Signals
@@ -24,10 +24,12 @@ from lmnet.model.limits import MAX_MOMENT_CELLS
 from lmnet.model.member import Member
 from lmnet.model.network import BareNetwork
 from lmnet.regressors.fitted import FittedNetwork
+from lmnet.regressors.online import update
 from lmnet.runtime.progress import Progress
 from lmnet.runtime.threads import serial_blas, threads
 from lmnet.selection.inputs import informative
-from lmnet.selection.sizes import History, Sizes
+from lmnet.selection.search import Sizes
+from lmnet.selection.sizes import History
 from lmnet.trust.assessment import assess
 from lmnet.trust.band import Fit, calibrate
 from lmnet.trust.record import (
@@ -187,6 +189,10 @@ class NetworkRegressor(
         """Raise a ValueError that names the first option whose value is not allowed."""
         check_options(self.get_params(deep=False), self._options)
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return state | {"posterior_": None} if "posterior_" in state else state
+
     def _continues(self) -> bool:
         """Whether `fit` starts from the fitted network."""
         return False
@@ -207,7 +213,7 @@ class NetworkRegressor(
             "line" if given.labels.name == "line" else "row",
         )
         self.adopt(network, record)
-        self._partitions = history.partitions
+        self._partitions, self.posterior_ = history.partitions, fit.posterior
         return self
 
     def _like_training(self, X: Any, y: Any, sample_weight: Any) -> Measurements:

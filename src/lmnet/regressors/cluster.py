@@ -8,13 +8,15 @@ from lmnet.estimation.linear.local_models import Estimation, Estimator
 from lmnet.growth.cluster import Clustering, cluster
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.runtime.progress import Progress
-from lmnet.selection.sizes import History, Judge, Sizes, choose_size
+from lmnet.selection.scores import estimated_step
+from lmnet.selection.search import Patience, Sizes
+from lmnet.selection.sizes import Criterion, History, choose_size
 from lmnet.trust.band import Fit
 
 _CLUSTER_ROWS = 3000  # or 30 for each cluster
 _SCORE_ROWS = 50_000
 _MORE = 1.4  # from one number of clusters that is tried to the next
-_JUDGE = Judge("aicc", "AICc", patience=4, share=0.9)
+_AICC = Criterion(Patience(n_models=4, share=0.9))
 
 
 @dataclass(repr=False, eq=False)
@@ -55,7 +57,11 @@ class ClusterRegressor(NetworkRegressor):
             for count in _counts(sizes, sample)
         )
         history, best = choose_size(
-            (estimator.step(p, sample) for p in partitions), sample, sizes, _JUDGE, progress
+            (estimated_step(estimator, p, sample) for p in partitions),
+            sample,
+            sizes,
+            _AICC,
+            progress,
         )
         return self._fitted(problem, *estimator(best.partition, problem)), history
 

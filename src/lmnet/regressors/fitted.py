@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 
 from lmnet.arguments.options import check_options
 from lmnet.arguments.partitioned import is_collection, lazily
+from lmnet.estimation.structure.predictive import TreePosterior
 from lmnet.explain.rules import rule_table
 from lmnet.explain.summary import Text, notebook_view, summarise
 from lmnet.model.arrays import Flags, Floats
@@ -42,6 +43,9 @@ class FittedNetwork:
         Each input's share of the model's sensitivity: in `total`, as `premise` and as `consequent`.
     suspects_ : DataFrame
         Training measurements that the other rows contradict, worst first.
+    posterior_ : TreePosterior or None
+        What the training rows have fixed of a refined tree's parameters; in a committee, of the
+        first member's. It is large, so files and pickles leave it out.
     """
 
     title: ClassVar[str]
@@ -49,6 +53,7 @@ class FittedNetwork:
     n_jobs: int | None
     network_: Network
     record_: FitRecord
+    posterior_: TreePosterior | None
     _partitions: dict[int, Partition]
 
     @overload
@@ -138,7 +143,7 @@ class FittedNetwork:
             map(astuple, record.suspects), columns=list(Suspect.__struct_fields__)
         )
         self.network_, self.record_ = network, record
-        self._partitions = {}
+        self._partitions, self.posterior_ = {}, None
         self.n_models_, self.stopped_ = network.n_models, record.stopped
         self.history_ = pd.DataFrame(record.history, dtype=float).astype({"n_models": int})
         self.n_features_in_ = len(network.inputs)

@@ -29,15 +29,16 @@ from lmnet.model.blending import mix
 from lmnet.model.member import Member
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.runtime.progress import Progress
-from lmnet.selection.sizes import History, Judge, Sizes, choose_size
+from lmnet.selection.search import Patience, Sizes
+from lmnet.selection.sizes import Criterion, History, choose_size
+from lmnet.selection.splitter import by_groups
 from lmnet.trust.band import Fit
 
 _USUAL_TOLERANCE = 0.02  # of each target's range
 _GROWTH_ROWS = 20_000
-_TEST_SHARE = 0.2
 _LEAST_TEST_ROWS = 10  # with fewer, all rows train and AICc judges
 # A wavy stretch gains nothing until it has been split several times, so growth must be patient.
-_JUDGE = Judge("aicc", "AICc", patience=20, share=1.0, margin=0.01)
+_AICC = Criterion(Patience(n_models=20, share=1.0, margin=0.01))
 
 
 @dataclass(repr=False, eq=False)
@@ -125,14 +126,14 @@ class FractalRegressor(NetworkRegressor):
         sizes = self._sizes(problem, self.n_models, self.max_models)
         min_rows = problem.features.basis.n_terms + 1
         choose = AboveTolerance(net, sizes.limit, bool(sizes.exact), 1 if sizes.exact else min_rows)
-        history, _ = choose_size(grow(net, choose), training, sizes, _JUDGE, progress)
+        history, _ = choose_size(grow(net, choose), training, sizes, _AICC, progress)
 
         is_met = max(net.losses().values()) <= 1
         best: Any = history.partitions[history.chosen]
         net.restart(net.partition if is_met else best, sample)
         if is_met and not sizes.exact:  # the test rows may shift the fit just past the tolerance
             more, _ = choose_size(
-                grow(net, choose), sample, Sizes(sizes.limit, sizes.limit), _JUDGE, progress
+                grow(net, choose), sample, Sizes(sizes.limit, sizes.limit), _AICC, progress
             )
             history.table += more.table[1:]
         else:
@@ -152,7 +153,9 @@ class FractalRegressor(NetworkRegressor):
 
 
 def _with_test_rows(problem: Problem) -> Problem:
-    count = int(_TEST_SHARE * len(problem.rows.X))
+    """With its last fold as validation rows, unless it has some already or that fold is tiny.
+    The tolerance is to hold between close rows too, so those are not grouped."""
+    count = by_groups(np.arange(len(problem.rows.X))).held_out(0).sum()
     if problem.validation or count < _LEAST_TEST_ROWS:
         return problem
     return dataclasses.replace(

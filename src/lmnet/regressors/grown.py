@@ -15,20 +15,23 @@ from lmnet.arguments.options import check_options, whole
 from lmnet.estimation.data import Data, Problem
 from lmnet.estimation.linear.least_squares import LeastSquares
 from lmnet.estimation.linear.local_models import Estimation, Estimator
-from lmnet.growth.loop import BestOfWorst, Growing, Step, grow
+from lmnet.growth.loop import BestOfWorst, Growing, grow
 from lmnet.model.arrays import Floats, require
 from lmnet.model.partitions.gates import GateTree
 from lmnet.model.partitions.gaussians import Gaussians
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.runtime.progress import Progress
 from lmnet.runtime.threads import threads
-from lmnet.selection.sizes import AICC, History, choose_size
+from lmnet.selection.scores import Step, estimated_step
+from lmnet.selection.search import Patience
+from lmnet.selection.sizes import Criterion, History, choose_size
 from lmnet.trust.band import Fit
 
 Shape = TypeVar("Shape", GateTree, Gaussians)
 
 # The structure is searched on at most this many rows. The estimates then use all of them.
 _GROWTH_ROWS = 100_000
+_AICC = Criterion(Patience(n_models=6, share=0.3))
 
 
 @dataclass(repr=False, eq=False)
@@ -48,7 +51,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
     @abstractmethod
     def _growing(
         self, data: Data, start: Shape, within: int, least_squares: LeastSquares
-    ) -> Growing[Any, Step]: ...
+    ) -> Growing[Any]: ...
 
     def _settled(self, partition: Shape, problem: Problem, within: int) -> Shape:
         """The last word on a partition, before its local models are estimated."""
@@ -148,8 +151,8 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         steps = _steps(growing, data, exact=n_models is not None)
         if self.estimation != "local" and not n_models:  # a size is judged as it will be estimated
             estimator = Estimator(self._least_squares(problem), self.estimation)
-            steps = (estimator.step(step.partition, sample) for step in steps)
-        return choose_size(steps, problem, sizes, AICC, progress)[0]
+            steps = (estimated_step(estimator, step.partition, sample) for step in steps)
+        return choose_size(steps, problem, sizes, _AICC, progress)[0]
 
     def _estimated(
         self,
@@ -172,7 +175,7 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         return Problem(given.rows, self.network_.features, self.network_.outputs), given
 
 
-def _steps(growing: Growing[Any, Step], data: Data, exact: bool) -> Iterator[Step]:
+def _steps(growing: Growing[Any], data: Data, exact: bool) -> Iterator[Step]:
     """A model holds more rows than it has terms, unless an exact size needs thinner ones."""
     yield from grow(growing, BestOfWorst(growing, min_rows=data.n_terms + 1))
     if exact:

@@ -9,11 +9,13 @@ from lmnet.growth.lattice import finer_lattices, lay_lattice
 from lmnet.model.partitions.lattice import Layout
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.runtime.progress import Progress
-from lmnet.selection.sizes import History, Judge, Sizes, choose_size
+from lmnet.selection.scores import estimated_step
+from lmnet.selection.search import Patience, Sizes
+from lmnet.selection.sizes import Criterion, History, choose_size
 from lmnet.trust.band import Fit
 
 _SEARCH_ROWS = 100_000
-_JUDGE = Judge("aicc", "AICc", patience=10, share=2.0)
+_AICC = Criterion(Patience(n_models=10, share=2.0))
 
 
 @dataclass(repr=False, eq=False)
@@ -53,8 +55,8 @@ class LatticeRegressor(NetworkRegressor):
             lattices = iter([lattice])
         else:
             lattices = finer_lattices(sample, self.layout)
-        steps = (estimator.step(lattice, sample) for lattice in lattices)
-        history, best = choose_size(steps, sample, Sizes(None, 2**62), _JUDGE, progress)
+        steps = (estimated_step(estimator, lattice, sample) for lattice in lattices)
+        history, best = choose_size(steps, sample, Sizes(None, 2**62), _AICC, progress)
         if not self.resolution:
             lattice = lay_lattice(problem, _resolution(best.partition), self.layout)
         if history.stopped == History.stopped:

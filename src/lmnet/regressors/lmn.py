@@ -3,13 +3,18 @@
 from dataclasses import KW_ONLY, dataclass, replace
 
 import msgspec.structs
+import numpy as np
 
 from lmnet.arguments.options import OPTIONS
 from lmnet.estimation.data import Problem
-from lmnet.estimation.devices import device_named
+from lmnet.estimation.linear.local_models import member_of
+from lmnet.estimation.linear.online import blank_correction
 from lmnet.estimation.robust import rescaled, without_wild_inputs
-from lmnet.growth.refined.committee import Recipe
-from lmnet.growth.refined.tree import Aims
+from lmnet.estimation.structure.devices import device_named
+from lmnet.estimation.structure.predictive import TreePosterior
+from lmnet.growth.refined.committee import grow_committee
+from lmnet.growth.refined.tree import TreeOptions
+from lmnet.model.network import BareNetwork
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.runtime.progress import Progress
 from lmnet.runtime.threads import thread_count
@@ -71,9 +76,24 @@ class LMNRegressor(NetworkRegressor):
         if self.robust:
             problem = without_wild_inputs(problem)
         seeds = self._rng().integers(2**31, size=self.n_members).tolist()
-        recipe = Recipe(
+        options = TreeOptions(
             self.n_models,
             self.max_models,
-            Aims(float(self.locality), bool(self.robust), device_named(self.device)),
+            float(self.locality),
+            bool(self.robust),
+            device_named(self.device),
         )
-        return recipe.fit(problem, seeds, thread_count(self.n_jobs), progress)
+        steps, history = grow_committee(
+            problem, options, seeds, thread_count(self.n_jobs), progress
+        )
+        members = tuple(
+            msgspec.structs.replace(
+                member_of(step.partition, step.coefficients, problem), weight=1 / len(steps)
+            )
+            for step in steps
+        )
+        network = BareNetwork(problem.features, problem.outputs, members, blank_correction(problem))
+        leverage = np.mean([step.leverage for step in steps], axis=0)
+        first = steps[0].estimate.objective
+        posterior = TreePosterior(first.structure, steps[0].posterior, first.noise)
+        return Fit(problem, network, leverage, posterior=posterior), history

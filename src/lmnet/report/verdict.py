@@ -14,7 +14,8 @@ from lmnet.explain.summary import counted, labels
 from lmnet.model.arrays import Floats
 from lmnet.model.features.features import Signals
 from lmnet.model.system import Channels
-from lmnet.trust.assessment import MIN_POINTS, linear_prediction
+from lmnet.selection.splitter import N_FOLDS
+from lmnet.trust.assessment import linear_prediction
 from lmnet.trust.record import row_hashes
 
 _CLEAR = 1.1  # a smaller ratio of two errors is not worth a word
@@ -98,7 +99,7 @@ def static_verdict(model: Any, rows: Rows) -> Verdict:
     kind = "training rows" if seen == 1 else "partly training rows" if seen else "new rows"
     verdict = Verdict(view.outputs, kind)
     assessment = record.assessment
-    if assessment is None and seen == 1 and len(np.unique(rows.X[:1000], axis=0)) >= MIN_POINTS:
+    if assessment is None and seen == 1 and len(np.unique(rows.X[:1000], axis=0)) >= N_FOLDS:
         assessment = copy.copy(model).assess(rows.X, rows.Y)
 
     rows = view.without_gross_errors(rows) if seen else rows

@@ -1,39 +1,26 @@
-"""The choice of a network's size, from the steps of its growth."""
+"""The search for a static network's size, and its history."""
 
-import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from lmnet.estimation.data import Data, Problem
-from lmnet.growth.loop import EXACT, AnyStep, Step
 from lmnet.model.member import Partition, respond
 from lmnet.runtime.progress import Progress
+from lmnet.selection.scores import EXACT, Step
+from lmnet.selection.search import Candidate, Patience, Sizes, search
+
+AnyStep = TypeVar("AnyStep", bound=Step)
 
 
-class Sizes(NamedTuple):
-    exact: int | None
-    most: int
+class Criterion(NamedTuple):
+    """What the steps' scores are, and how long to wait for a better one."""
 
-    @property
-    def limit(self) -> int:
-        return self.exact or self.most
-
-
-class Judge(NamedTuple):
-    """How to read the steps' scores."""
-
-    column: str
-    name: str
-    # Growth goes on past the best size by `patience` models or a `share` of it, whichever is more.
-    patience: int
-    share: float
-    margin: float = 0.0  # by which a larger network must be better
-
-
-AICC = Judge("aicc", "AICc", patience=6, share=0.3)
+    patience: Patience
+    name: str = "AICc"
+    column: str = "aicc"  # in the history
 
 
 @dataclass
@@ -48,47 +35,55 @@ class History:
 
 
 def choose_size(
-    steps: Iterator[AnyStep], problem: Problem, sizes: Sizes, judge: Judge, progress: Progress
+    steps: Iterator[AnyStep],
+    problem: Problem,
+    sizes: Sizes,
+    criterion: Criterion,
+    progress: Progress,
 ) -> tuple[History, AnyStep]:
-    """Consume steps until the size is the exact one, or else until larger ones stop paying.
+    """The best of some ever larger steps, or the one of the exact size.
 
-    Sizes are judged on the problem's validation rows if it has any, and otherwise by the steps'
-    own scores. The best size is chosen, not the last.
+    They are judged on the problem's validation rows if it has any, and else by their own scores.
     """
-    best = next(steps)
-    history, least = History(chosen=best.partition.n_models), np.inf
+    history = History()
     validation = problem.standardised(problem.validation) if problem.validation else None
     # Several outputs have no common unit, so their errors are given in standard deviations.
     unit = problem.outputs.scaling.scale[0] if len(problem.outputs) == 1 else 1.0
-    for step in itertools.chain([best], steps):
-        size, score = step.partition.n_models, step.score
-        entry = {
-            "n_models": size,
-            "parameters": step.n_effective,
-            "rmse": unit * np.sqrt(step.mse.mean()),
-            judge.column: score,
-        }
+
+    def recorded(step: AnyStep) -> AnyStep:
+        rmse = unit * np.sqrt(step.mse.mean())
+        entry = {"n_models": step.n_models, "parameters": step.n_effective, "rmse": rmse}
+        entry[criterion.column] = step.score
         if validation:
             mse = _validation_mse(step, validation)
-            score, entry["validation_rmse"] = np.log(max(mse, EXACT)), unit * np.sqrt(mse)
+            entry["validation_rmse"] = unit * np.sqrt(mse)
+            step = replace(step, score=np.log(max(mse, EXACT)))
         history.table.append(entry)
-        history.partitions[size] = step.partition
-        progress.update(f"size {size}, training RMSE {entry['rmse']:.4g}")
-        if score < least - judge.margin or sizes.exact:
-            least, best, history.chosen = score, step, size
-        if size >= sizes.limit:
-            history.stopped = f"it reached {'n_models' if sizes.exact else 'max_models'}={size}"
-        elif not sizes.exact and step.mse.max() <= EXACT:
-            history.stopped = "the fit is exact"
-        elif size >= history.chosen + max(judge.patience, judge.share * history.chosen):
-            measure = "the validation error" if validation else judge.name
-            history.stopped = f"larger networks did not improve {measure}"
-        elif reason := progress.halted():
-            history.stopped = reason
-        else:
-            continue
-        break
-    return history, best
+        history.partitions[step.n_models] = step.partition
+        progress.update(
+            f"size {step.n_models}, training RMSE {rmse:.4g}", step.n_models / sizes.limit
+        )
+        return step
+
+    def is_exact(step: Step) -> bool:
+        return not sizes.exact and step.mse.max() <= EXACT
+
+    def grow(candidates: list[Candidate[AnyStep]]) -> list[AnyStep | None]:
+        step = None if is_exact(candidates[0].last) else next(steps, None)
+        return [step and recorded(step)]
+
+    (found,) = search([recorded(next(steps))], grow, sizes, criterion.patience, progress.halted)
+    history.chosen, size = found.best.n_models, found.last.n_models
+    if size >= sizes.limit:
+        history.stopped = f"it reached {'n_models' if sizes.exact else 'max_models'}={size}"
+    elif is_exact(found.last):
+        history.stopped = "the fit is exact"
+    elif criterion.patience.has_run_out(history.chosen, size):
+        measure = "the validation error" if validation else criterion.name
+        history.stopped = f"larger networks did not improve {measure}"
+    else:
+        history.stopped = progress.halted() or history.stopped
+    return history, found.best
 
 
 def _validation_mse(step: Step, data: Data) -> float:

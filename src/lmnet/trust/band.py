@@ -7,17 +7,18 @@ import numpy as np
 from lmnet.estimation.data import Data, Problem, extent
 from lmnet.estimation.linear.least_squares import LeastSquares, moments, with_borrowed
 from lmnet.estimation.robust import OutlierScreen
+from lmnet.estimation.structure.predictive import TreePosterior
 from lmnet.model.arrays import Floats, chunks
 from lmnet.model.band import Band, leverage_at, trend_terms
 from lmnet.model.blending import Validity
 from lmnet.model.domain import Domain
 from lmnet.model.member import Member
 from lmnet.model.network import BareNetwork, Network
+from lmnet.selection.scores import MAX_LEVERAGE, left_out
 from lmnet.trust.domain import find_domain
 from lmnet.trust.suspects import Suspects, find_suspects
 
 CALIBRATION_ROWS = 6000
-_MAX_LEVERAGE = 0.99
 _JOINT_OPTIMISM = 1.3  # a joint fit's leverage is less even than the local one that stands for it
 _POOLED_ROWS = 5.0  # each local model's variance borrows this many rows from the common one
 _TREND_ROWS = 30.0  # the trend of the noise is believed from about this many rows an input
@@ -31,18 +32,14 @@ class Fit:
 
     `leverage` (outputs, the first rows) is the share of a row's own target in its prediction.
     Where it is not given, it follows from the local moments and, if the local models were fitted
-    jointly, from their effective parameters for an output: their `freedom`.
+    jointly, from `n_effective`, their effective parameters for one output.
     """
 
     problem: Problem
     network: BareNetwork
     leverage: Floats | None = None
     n_effective: float | None = None
-
-
-def unfitted(residual: Floats, leverage: Floats) -> Floats:
-    """What the residuals would have been, had each row been left out of the fit."""
-    return residual / (1 - np.minimum(leverage, _MAX_LEVERAGE))
+    posterior: TreePosterior | None = None
 
 
 def leverages_of(member: Member) -> Floats:
@@ -54,10 +51,12 @@ def leverages_of(member: Member) -> Floats:
 
 def _leverage(fit: Fit, local: Floats, n_rows: int) -> Floats:
     """The leverage of local estimation, raised in proportion for all further parameters."""
-    own = max(local.mean() * n_rows, 1.0)
+    n_local = max(local.mean() * n_rows, 1.0)
     searched = fit.network.members[0].partition.n_searched / len(fit.network.outputs)
-    n_effective = own if fit.n_effective is None else max(_JOINT_OPTIMISM * fit.n_effective, own)
-    return 1 - np.maximum(1 - local, 0) ** ((n_effective + searched) / own)
+    n_effective = (
+        n_local if fit.n_effective is None else max(_JOINT_OPTIMISM * fit.n_effective, n_local)
+    )
+    return 1 - np.maximum(1 - local, 0) ** ((n_effective + searched) / n_local)
 
 
 def calibrate(fit: Fit) -> tuple[Network, Suspects]:
@@ -80,10 +79,10 @@ def calibrate(fit: Fit) -> tuple[Network, Suspects]:
     # A row that is fitted exactly tells nothing, so it counts as far off as the rows are apart.
     # And none counts as much farther off than that, however high its leverage.
     apart = np.abs(data.y) + 1
-    left_out = np.clip(
-        unfitted(residual, leverage), -np.abs(residual) - 3 * apart, np.abs(residual) + 3 * apart
+    unseen = np.clip(
+        left_out(residual, leverage), -np.abs(residual) - 3 * apart, np.abs(residual) + 3 * apart
     )
-    residual = apart if np.median(leverage) > _MAX_LEVERAGE else left_out
+    residual = apart if np.median(leverage) > MAX_LEVERAGE else unseen
 
     spare = max(round(len(data) * (1 - leverage.mean())), 1)
     band = _band(residual, data, u, validity, leverages, reach, domain, spare)
@@ -109,10 +108,10 @@ def _band(
     spare: int,
 ) -> Band:
     weights = data.weights / data.weights.mean()  # repeats of a row share one residual
-    trust = OutlierScreen(data).trust(residual)
-    squares = trust * np.square(residual) / (1 + reach) + 1e-30
+    credence = OutlierScreen(data).credence(residual)
+    squares = credence * np.square(residual) / (1 + reach) + 1e-30
     terms = trend_terms(u, domain)
-    trend = np.array([_log_trend(own, terms, weights) for own in squares])
+    trend = np.array([_log_trend(row, terms, weights) for row in squares])
     shape = np.exp(trend @ terms)
     squares /= shape
 
@@ -121,8 +120,8 @@ def _band(
     variances = (validity @ (squares * weights).T + _POOLED_ROWS * common) / mass[:, None]
     # A score must not be measured with a variance that its own residual has raised.
     noise = variances.T @ validity
-    own_share = np.minimum(weights * ((1 / mass) @ (validity * validity)), 0.5)
-    noise = np.maximum(noise - own_share * squares, 0.1 * noise) / (1 - own_share)
+    self_share = np.minimum(weights * ((1 / mass) @ (validity * validity)), 0.5)
+    noise = np.maximum(noise - self_share * squares, 0.1 * noise) / (1 - self_share)
     scores = np.abs(residual) / np.sqrt(noise * shape * (1 + reach))
 
     order = scores.argsort(axis=1)
@@ -131,13 +130,13 @@ def _band(
     )
     levels = kept / (len(data) + 1)
     quantiles = [
-        np.interp(kept, np.cumsum(weights[rows]), own[rows])
-        for own, rows in zip(scores, order, strict=True)
+        np.interp(kept, np.cumsum(weights[rows]), of_output[rows])
+        for of_output, rows in zip(scores, order, strict=True)
     ]
     # Outside the domain the error grows with what a plane leaves unexplained.
     columns = np.vstack([terms[0], u, data.y])
     plane = LeastSquares(1 + len(u), 1e-6).solve(moments(columns, weights[None])[0])
-    bending = np.square(data.y - plane @ columns[: 1 + len(u)]) * trust @ weights / weights.sum()
+    bending = np.square(data.y - plane @ columns[: 1 + len(u)]) * credence @ weights / weights.sum()
     drift = np.maximum(bending, common) * min(np.mean(domain.radii) ** 2 / len(u), 1.0)
     return Band(variances, leverages, trend, drift, np.array(quantiles), levels, spare)
 

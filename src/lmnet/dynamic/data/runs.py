@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from lmnet.model.arrays import Flags, Floats, Ints
+from lmnet.model.arrays import Floats, Ints
 
 # The first rows of a run fix its initial state, so they are never held out.
 LEAD = 10
@@ -23,9 +23,14 @@ class Runs:
         return len(self.y)
 
     @cached_property
+    def run(self) -> Ints:
+        """(rows,): the number of the row's run."""
+        return np.repeat(np.arange(len(self.bounds) - 1), np.diff(self.bounds))
+
+    @cached_property
     def age(self) -> Ints:
         """(rows,): the steps since the start of the row's run."""
-        return np.arange(len(self)) - np.repeat(self.bounds[:-1], np.diff(self.bounds))
+        return np.arange(len(self)) - self.bounds[self.run]
 
     @cached_property
     def scale(self) -> Floats:
@@ -49,7 +54,7 @@ class Runs:
 
     def cut(self, length: int) -> "Runs":
         """The same rows, as runs of about `length`."""
-        left = np.repeat(self.bounds[1:], np.diff(self.bounds)) - np.arange(len(self))
+        left = self.bounds[self.run + 1] - np.arange(len(self))
         begins = (self.age % length == 0) & ((self.age == 0) | (left > length / 2))
         return replace(self, bounds=np.append(np.flatnonzero(begins), len(self)))
 
@@ -59,11 +64,3 @@ class Runs:
         y[:, outputs] -= self.lagged(self.y[:, outputs], 1)
         y[starts[:, None], outputs] = y[np.minimum(starts + 1, len(y) - 1)[:, None], outputs]
         return replace(self, y=y)
-
-    def held_out(self, fold: int, n_folds: int) -> Flags:
-        """One of some equal, contiguous blocks, counted from the end.
-
-        A simulation runs through it without reading its outputs, so its error there is free-run.
-        """
-        block = np.arange(len(self))[::-1] * n_folds // len(self)
-        return (block == fold) & (self.age >= min(LEAD, len(self) // (2 * n_folds)))

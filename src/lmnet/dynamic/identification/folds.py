@@ -1,60 +1,95 @@
-"""One round of one chain in a race. Each is a job that holds all it needs, so it can run
-anywhere."""
+"""Fitting one form with one fold held out. Each call holds all it needs, so it runs anywhere."""
 
-import copy
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from lmnet.dynamic.identification.extrapolation import Stress, stressed
-from lmnet.dynamic.identification.simulators import held_out_errors
-from lmnet.dynamic.objective.loop_fit import Chain, Setting
-from lmnet.growth.loop import BestShare, grow
-from lmnet.model.arrays import Floats
+from lmnet.dynamic.data.runs import Runs
+from lmnet.dynamic.identification.candidates import CandidateForm
+from lmnet.dynamic.identification.validation import held_out_errors
+from lmnet.dynamic.objective.simulation_error import LoopEstimate, SimulationError
+from lmnet.dynamic.objective.task import Task
+from lmnet.dynamic.starts.linear import has_rows
+from lmnet.estimation.estimate import Effort, Estimate
+from lmnet.growth.refined.splits import split_leaves
+from lmnet.model.arrays import Flags, Floats
 from lmnet.runtime.progress import Progress
-from lmnet.selection.sizes import Sizes
+from lmnet.selection.search import Sizes
 
-_GROWTH = 0.4
+ROUND = Effort(cycles=40, settled=0.01, quasi_newton_steps=8, tolerance=5e-4)
+_LEAST_CYCLES = 5
 _LEAST_ROWS = 10  # of a local model
 
-Starter = Callable[[Setting, np.random.Generator], Chain]
-Job = Callable[[], Chain | None]
+
+class FoldFit(NamedTuple):
+    estimate: LoopEstimate
+    n_models: int
+    errors: Floats  # (held-out rows, outputs)
 
 
-class Judged(NamedTuple):
-    chain: Chain
-    errors: Floats  # on held-out rows
-    stress: Stress
+@dataclass(frozen=True)
+class Fitter:
+    """`budget` is the number of multiplications that one refinement may spend on JᵀJ. Work is
+    counted, not timed, so that the result does not depend on the machine."""
 
+    sizes: Sizes
+    seed: int
+    budget: float
+    progress: Progress
+    effort: Effort = ROUND
 
-def first_round(start: Starter, setting: Setting, seed: list[int], is_needed: bool) -> Chain | None:
-    if (setting.halted() and not is_needed) or not setting.has_rows:
-        return None
-    return start(setting, np.random.default_rng(seed)).step()
+    def first(self, candidate: CandidateForm, task: Task, is_needed: bool) -> FoldFit | None:
+        """None if the rows are too few, or if time is up and the search can do without it."""
+        if (self.progress.halted() and not is_needed) or not has_rows(task):
+            return None
+        return self._validated(self.started(candidate, task))
 
+    def larger(self, fit: FoldFit, fold: int) -> FoldFit | None:
+        """After one more round of splits; None if it cannot grow."""
+        estimate, rng = fit.estimate, np.random.default_rng([self.seed, fold, fit.n_models])
+        if self.progress.halted() or not np.isfinite(estimate.objective(estimate.parameters)[0]):
+            return None
+        least_rows = 0 if self.sizes.exact else _LEAST_ROWS
+        split = split_leaves(estimate, self.sizes.limit, least_rows, self._effort, rng)
+        return self._validated(self._refined(split)) if split else None
 
-def moved_round(chain: Chain, setting: Setting) -> Chain:
-    """The same loop, refined on other rows."""
-    return chain.moved(setting.runs, setting.trained, setting.halted).step()
+    def again(self, candidate: CandidateForm, fit: FoldFit, runs: Runs, trained: Flags) -> FoldFit:
+        """The same network, fitted to other rows."""
+        return self._validated(self.moved(candidate, fit, runs, trained))
 
+    def started(self, candidate: CandidateForm, task: Task) -> LoopEstimate:
+        estimate = candidate.start(task, self._effort)
+        return self._refined(estimate) if candidate.refines else estimate
 
-def next_round(last: Chain, sizes: Sizes, progress: Progress) -> Chain | None:
-    if last.n_models >= sizes.limit or progress.halted():
-        return None
-    chain = copy.copy(last)
-    chain.rng, chain.setting = (
-        copy.deepcopy(last.rng),
-        replace(last.setting, halted=progress.halted),
-    )
-    choose = BestShare(chain, _GROWTH, sizes.limit, 0 if sizes.exact else _LEAST_ROWS)
-    return next(grow(chain, choose, resumes=True), None)
+    def moved(
+        self, candidate: CandidateForm, fit: FoldFit, runs: Runs, trained: Flags
+    ) -> LoopEstimate:
+        old, theta = fit.estimate, fit.estimate.network_parameters
+        task = replace(old.objective.task, runs=runs, trained=trained)
+        if not candidate.refines and fit.n_models == 1:
+            return self.started(candidate, task)
+        if np.array_equal(task.runs.bounds, old.objective.task.runs.bounds):
+            new = Estimate.at(replace(old.objective, task=task), old.parameters)
+        else:  # other runs have other initial states, which are fitted first
+            new = replace(
+                SimulationError.estimate(old.objective.structure, task, theta), damping=0.0
+            )
+            for _ in range(2):
+                new = new.stepped(self._effort, n_held=len(theta))
+        return self._refined(replace(new, damping=old.damping)) if candidate.refines else new
 
+    @property
+    def _effort(self) -> Effort:
+        return self.effort._replace(halted=self.progress.halted)
 
-def judged(reference: Chain | None, progress: Progress, job: Job) -> Judged | None:
-    """`reference` is the linear chain that others should stay near."""
-    if (chain := job()) is None:
-        return None
-    progress.update(f"{chain.setting.form.describe()}, size {chain.n_models}")
-    return Judged(chain, held_out_errors(chain), stressed(chain, reference or chain))
+    def _refined(self, estimate: LoopEstimate) -> LoopEstimate:
+        cycle = estimate.objective.errors.size * len(estimate.network_parameters) ** 2
+        cycles = int(np.clip(self.budget / cycle, _LEAST_CYCLES, self.effort.cycles))
+        return estimate.refined(self._effort._replace(cycles=cycles))
+
+    def _validated(self, estimate: LoopEstimate) -> FoldFit:
+        objective = estimate.objective
+        n_models = objective.structure.network(estimate.network_parameters).n_models
+        self.progress.update(f"{objective.task.form.describe()}, size {n_models}")
+        return FoldFit(estimate, n_models, held_out_errors(estimate))

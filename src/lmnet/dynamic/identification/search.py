@@ -1,259 +1,128 @@
-"""Choosing among forms and sizes by their free-run error on held-out rows.
+"""The search for a form and a size, by the error of free runs through held-out rows.
 
-Every candidate grows one round at a time, and after each round only the better ones go on.
+All forms grow a round at a time, and after each round fewer go on (successive halving).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from itertools import chain, repeat
+from operator import call
 
-import numpy as np
-
-from lmnet.dynamic.data.runs import Runs
-from lmnet.dynamic.forms import Form
-from lmnet.dynamic.identification.extrapolation import feared
-from lmnet.dynamic.identification.folds import (
-    Job,
-    Starter,
-    first_round,
-    judged,
-    moved_round,
-    next_round,
-)
-from lmnet.dynamic.identification.simulators import N_STARTS
-from lmnet.dynamic.objective.families import Trees
-from lmnet.dynamic.objective.loop_fit import Chain, Setting
-from lmnet.dynamic.objective.noise import correlation_times
+from lmnet.dynamic.data.runs import LEAD, Runs
+from lmnet.dynamic.identification.candidates import CandidateForm
+from lmnet.dynamic.identification.folds import Fitter, FoldFit
+from lmnet.dynamic.identification.trial import FormTrial
+from lmnet.dynamic.objective.task import Task
 from lmnet.dynamic.starts.first_fits import from_linear
-from lmnet.model.arrays import Flags, Floats
-from lmnet.runtime.progress import Progress
+from lmnet.model.arrays import Flags
 from lmnet.runtime.threads import run_jobs
-from lmnet.selection.sizes import Sizes
+from lmnet.selection.ensemble import FAILURE
+from lmnet.selection.search import Candidate, Patience, search
+from lmnet.selection.splitter import by_time
 
-N_BLOCKS = 5  # each chain holds out one of them
-_SURVIVORS = (12, 7, 6, 4, 3, 2)  # after each round
-_HOPELESS = np.log(5.0)  # a candidate this far behind the leader stops at once
-_UNFIT = np.log(1.5)  # and a linear model this far behind never grows
-# Work is counted, not timed, so that the result does not depend on the machine.
-_EFFORT = 1.2e11  # for one candidate in one round
-_COSTLY = 30_000  # values of y, times chains. With more, fewer candidates go on.
-_PATIENCE = 2  # rounds without a better score
-# Scores are logarithms of an RMSE, so these are shares of it. A simpler model extrapolates better.
-_COST_OF_A_STATE = 0.02
-_COST_OF_DOUBLING = 0.03  # the number of local models
-_USUAL_DOUBT = 0.1  # those costs double where held-out errors are this uncertain
-_EXACT = 3e-5  # an NRMSE; among smaller ones the simplest model wins
-_ALLIES = 3  # forms in one committee
-_NEAR = 3.0  # standard errors of a score
+_SURVIVORS = (6, 4, 3, 2)  # in each round
+_PATIENCE = Patience(n_models=2, share=0.8)  # two rounds
 
-
-class Stage(NamedTuple):
-    """A candidate at one size: a chain for each held-out block."""
-
-    chains: list[Chain]
-    errors: list[Floats]
-    fear: Floats  # (outputs,): of further error under other inputs
-    rmse: Floats  # (outputs,)
-    error: float  # the logarithm of the NRMSE to fear
-    doubt: float  # the standard error of that
-    competes: bool = True
-
-    @property
-    def form(self) -> Form:
-        return self.chains[0].setting.form
-
-    @property
-    def score(self) -> float:
-        order = (self.form.n_states + sum(map(len, self.form.y_lags))) / len(self.rmse)
-        costs = _COST_OF_A_STATE * order + _COST_OF_DOUBLING * np.log2(self.n_models)
-        return self.error + costs * (1 + self.doubt / _USUAL_DOUBT)
-
-    @property
-    def n_models(self) -> int:
-        return max(chain.n_models for chain in self.chains)
+Jobs = list[Callable[[], FoldFit | None]]  # one for each fold
 
 
 @dataclass
-class Candidate:
-    form: Form
-    start: Starter = from_linear
-    grows: bool = True
-    refines: bool = True  # if not, it is the one-step fit
-    competes: bool = True  # if not, it is only a baseline
-    stages: list[Stage] = field(default_factory=list)
-    jobs: list[Job] = field(default_factory=list)  # for its next stage
-
-    @property
-    def error(self) -> float:
-        return min(stage.error for stage in self.stages)
-
-    @property
-    def is_stalled(self) -> bool:
-        """One that has outgrown its effort gets no second chance."""
-        idle = len(self.stages) - 1 - int(np.argmin([stage.score for stage in self.stages]))
-        return idle >= (_PATIENCE if self.stages[-1].chains[0].affordable_cycles > 3 else 1)
-
-
-@dataclass
-class Race:
-    sizes: Sizes
-    n_chains: int
-    seed: int
-    n_jobs: int
-    progress: Progress
+class FormSearch:
+    runs: Runs
+    n_folds: int  # that are held out in turn
     radius: float | None  # that the poles of linear models must keep within
-    stages: list[Stage] = field(default_factory=list)
-    reference: Chain | None = None  # the best linear chain, which others should stay near
+    fitter: Fitter
+    n_jobs: int
+    trials: list[FormTrial] = field(default_factory=list)  # all so far
 
-    def run(self, candidates: Sequence[Candidate], runs: Runs) -> None:
-        """The linear candidates come first. However short the time, the first of them is fitted."""
-        linear = [candidate for candidate in candidates if candidate.start is from_linear]
-        alive = self._begin(linear, runs)
-        if not alive:
-            raise ValueError(f"the runs are too short for {linear[0].form.describe()}")
-        self.reference = self.baseline().chains[0]
-        alive = self._culled(_without_twins([c for c in alive if c.grows]), 0)
-        self._go_on(
-            alive + self._begin([c for c in candidates if c.start is not from_linear], runs)
+    def begin(self, candidates: Sequence[CandidateForm]) -> list[FormTrial]:
+        """The first trials. However short the time, the first form is fitted, and with it any
+        that is not a mere alternative to it."""
+        needed = candidates[: 1 if candidates[0].competes else None]
+        jobs: list[Jobs] = [
+            [
+                partial(
+                    self.fitter.first, c, Task(c.form, self.runs, rows, self.radius), c in needed
+                )
+                for rows in self._trained
+            ]
+            for c in candidates
+        ]
+        firsts = list(filter(None, self._run(candidates, jobs)))
+        if not any(trial.candidate.start is from_linear for trial in firsts):
+            raise ValueError(f"the runs are too short for {candidates[0].form.describe()}")
+        return firsts
+
+    def take_over(self, trials: Sequence[FormTrial]) -> list[FormTrial]:
+        """Another search's trials, fitted to these runs."""
+        jobs: list[Jobs] = [
+            [
+                partial(self.fitter.again, trial.candidate, fit, self.runs, rows)
+                for fit, rows in zip(trial.fits, self._trained, strict=True)
+            ]
+            for trial in trials
+        ]
+        return list(filter(None, self._run([trial.candidate for trial in trials], jobs)))
+
+    def grow(self, firsts: Sequence[FormTrial]) -> None:
+        counts, fitter = chain(_SURVIVORS, repeat(_SURVIVORS[-1])), self.fitter
+        search(
+            [trial for trial in firsts if trial.candidate.grows],
+            self._larger,
+            fitter.sizes,
+            _PATIENCE,
+            fitter.progress.halted,
+            lambda candidates: self._promising(candidates)[: next(counts)],
         )
 
-    def run_again(self, stage: Stage, runs: Runs, grows: bool) -> Stage:
-        """Go on from one stage alone, on more rows. Gives the best that comes of it."""
-        self.stages, halted = [], self.progress.halted
-        jobs: list[Job] = [
-            partial(moved_round, chain, Setting(stage.form, runs, _trained(runs, fold), halted))
-            for fold, chain in enumerate(stage.chains)
-        ]
-        self._go_on(self._advance([Candidate(stage.form, grows=grows, jobs=jobs)]))
-        return self.best()
-
-    def best(self) -> Stage:
+    def winner(self) -> FormTrial:
         """For an exact size, the best of those that came closest to it."""
-        size = self.sizes.exact
+        size = self.fitter.sizes.exact
         return min(
-            self.stages,
-            key=lambda stage: (
-                not stage.competes,
-                abs(stage.n_models - size) if size else 0,
-                stage.score,
+            self.trials,
+            key=lambda t: (
+                not t.candidate.competes,
+                abs(t.n_models - size) if size else 0,
+                t.score,
             ),
         )
 
-    def allies(self, winner: Stage) -> tuple[list[Stage], Stage]:
-        """The winner and the other forms to average it with, and how that average does.
+    def baseline(self) -> FormTrial:
+        """The best linear model."""
+        linear = (t for t in self.trials if t.n_models == 1 and t.candidate.start is from_linear)
+        return min(linear, key=lambda trial: trial.score)
 
-        Where the held-out rows cannot tell a nonlinear winner from its rivals, luck chose it.
-        """
-        chosen, joint = [winner], winner
-        if winner.n_models > 1 and winner.doubt > _USUAL_DOUBT:
-            for rival in sorted(self.stages, key=lambda stage: stage.score):
-                is_near = rival.score < winner.score + _NEAR * winner.doubt
-                is_new = all(rival.form != stage.form for stage in chosen)
-                if is_near and is_new and len(chosen) < _ALLIES:
-                    trial = _averaged([*chosen, rival])
-                    if trial.error < winner.error:
-                        chosen, joint = [*chosen, rival], trial
-        return chosen, joint
+    @cached_property
+    def _trained(self) -> list[Flags]:
+        """For each fold, the rows that are not held out."""
+        folds = by_time(self.runs.age, LEAD)
+        return [~folds.held_out(fold) for fold in range(self.n_folds)]
 
-    def baseline(self) -> Stage:
-        return min(
-            (s for s in self.stages if s.n_models == 1 and isinstance(s.chains[0].family, Trees)),
-            key=lambda s: s.score,
-        )
+    def _larger(self, candidates: list[Candidate[FormTrial]]) -> list[FormTrial | None]:
+        jobs: list[Jobs] = [
+            [partial(self.fitter.larger, fit, fold) for fold, fit in enumerate(c.last.fits)]
+            for c in candidates
+        ]
+        return self._run([c.last.candidate for c in candidates], jobs)
 
-    def _begin(self, candidates: Sequence[Candidate], runs: Runs) -> list[Candidate]:
-        for number, candidate in enumerate(candidates):
-            is_needed = number == 0 and (not self.stages or not candidate.grows)
-            for fold in range(self.n_chains):
-                setting = Setting(
-                    candidate.form,
-                    runs,
-                    _trained(runs, fold),
-                    self.progress.halted,
-                    self.radius,
-                    candidate.refines,
-                    effort=_EFFORT / self.n_chains,
-                )
-                candidate.jobs.append(
-                    partial(first_round, candidate.start, setting, [self.seed, fold], is_needed)
-                )
-        return self._advance(candidates)
-
-    def _go_on(self, alive: list[Candidate]) -> None:
-        round_number = 0
-        while alive and not self.progress.halted():
-            round_number += 1
-            alive = self._culled(self._advance(alive), round_number)
-
-    def _advance(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """One more stage of each. Gives those that had one."""
-        jobs = [job for candidate in candidates for job in candidate.jobs]
-        results = iter(run_jobs(partial(judged, self.reference, self.progress), jobs, self.n_jobs))
-        advanced = []
+    def _run(self, candidates: Sequence[CandidateForm], jobs: list[Jobs]) -> list[FormTrial | None]:
+        """A trial of each candidate, or None if it lacks the fit of a fold."""
+        results = iter(run_jobs(call, list(chain.from_iterable(jobs)), self.n_jobs))
+        trials = []
         for candidate in candidates:
-            found = [result for _ in candidate.jobs if (result := next(results))]
-            if found and len(found) == len(candidate.jobs):
-                chains, errors, stresses = zip(*found, strict=True)
-                candidate.stages.append(
-                    _stage(list(chains), list(errors), feared(stresses, _rmse(errors)))._replace(
-                        competes=candidate.competes
-                    )
-                )
-                self.stages.append(candidate.stages[-1])
-                candidate.jobs = [
-                    partial(next_round, chain, self.sizes, self.progress)
-                    for chain in chains
-                    if candidate.grows
-                ]
-                advanced.append(candidate)
-        return advanced
+            fits = [fit for _ in range(self.n_folds) if (fit := next(results))]
+            trials.append(FormTrial(candidate, fits) if len(fits) == self.n_folds else None)
+        self.trials += filter(None, trials)
+        return trials
 
-    def _culled(self, candidates: list[Candidate], round_number: int) -> list[Candidate]:
-        """A high order pays only once the network is large, so here it costs nothing."""
-        ranked = sorted(candidates, key=lambda candidate: candidate.error)
-        if not self.sizes.exact and ranked:
-            behind = _HOPELESS if round_number else _UNFIT
-            ranked = [
-                c
-                for c in ranked
-                if not c.is_stalled and c.error < min(s.error for s in self.stages) + behind
-            ]
-        is_costly = self.n_chains * self.stages[0].chains[0].setting.runs.y.size > _COSTLY
-        return ranked[: _SURVIVORS[min(round_number + 2 * is_costly, len(_SURVIVORS) - 1)]]
-
-
-def _trained(runs: Runs, fold: int) -> Flags:
-    return ~runs.held_out(2 * fold % N_BLOCKS, N_BLOCKS)
-
-
-def _rmse(errors: Sequence[Floats]) -> Floats:
-    return np.mean(
-        [np.sqrt(np.square(own).sum(axis=0) / max(len(own), 1)) for own in errors], axis=0
-    )
-
-
-def _stage(chains: list[Chain], errors: list[Floats], fear: Floats) -> Stage:
-    scale, rmse = chains[0].setting.runs.scale, _rmse(errors)
-    error = float(np.log(np.hypot(rmse, fear) / scale + _EXACT).mean())
-    independent = (
-        sum(len(own) / correlation_times(own).mean() for own in errors if len(own) > 1) / N_STARTS
-    )
-    doubt = (2 * independent + 1) ** -0.5
-    return Stage(chains, errors, fear, rmse, error, doubt)
-
-
-def _averaged(stages: list[Stage]) -> Stage:
-    errors = [np.mean(own, axis=0) for own in zip(*(s.errors for s in stages), strict=True)]
-    return _stage(stages[0].chains, errors, np.mean([s.fear for s in stages], axis=0))
-
-
-def _without_twins(candidates: list[Candidate]) -> list[Candidate]:
-    """Of two forms that differ only in dead time, the delayed one must be clearly better."""
-    kept: dict[object, Candidate] = {}
-    for candidate in sorted(
-        candidates,
-        key=lambda c: c.error + _COST_OF_A_STATE * any(own and own[0] for own in c.form.u_lags),
-    ):
-        kept.setdefault((candidate.form.n_states, candidate.form.y_lags), candidate)
-    return list(kept.values())
+    def _promising(self, candidates: list[Candidate[FormTrial]]) -> list[Candidate[FormTrial]]:
+        """The best first. A high order pays only in a large network, so here it costs nothing.
+        Of forms that differ only in dead time, one goes on."""
+        kept: dict[object, Candidate[FormTrial]] = {}
+        for c in sorted(candidates, key=lambda c: c.best.score):
+            leader = min(trial.error for trial in self.trials if trial.n_models <= c.last.n_models)
+            if self.fitter.sizes.exact or c.best.error < leader + FAILURE:
+                form = c.best.candidate.form
+                kept.setdefault((form.n_states, form.y_lags, c.best.candidate.start), c)
+        return sorted(kept.values(), key=lambda c: min(c.best.error, c.last.error))

@@ -17,8 +17,8 @@ from lmnet.model.compiler import kernel, reads, writes
 _TIMES = (1 / 64, 1 / 16, 1 / 4)
 _DEPTHS = (4, 16, 64, 256, 1024)  # and their power at zero frequency, against the white noise's
 _SHORTEST = 8  # steps
-_DOUBT = 6.0  # a drift must lower the deviance by this much
-_TRIAL_ROWS = 8000
+_SIGNIFICANT = 6.0  # a drift must lower the deviance by this much
+CORRELATION_ROWS = 8192  # are enough to tell how errors are correlated
 _LEAST_NOISE = 1e-14  # of an output's variance
 _INDEPENDENT_ROWS = 15  # however smooth its residuals, a record is worth this many
 
@@ -40,12 +40,14 @@ class Noise:
         """
         times, depths = np.array([(0, 0), *product(_TIMES, _DEPTHS)], dtype=float).T.copy()
         times, flags = np.maximum(times * runs.age.max(), _SHORTEST), counted.astype(float)
-        rows = slice(first := int(counted.argmax()), first + _TRIAL_ROWS)
+        rows = slice(first := int(counted.argmax()), first + CORRELATION_ROWS)
         trials, seen = cls(*_schedule(times, depths, flags[rows], runs.age[rows])), counted[rows]
-        deviances = _DOUBT * (depths > 0) - 2 * np.log(trials.roots[seen]).sum(axis=0)
+        deviances = _SIGNIFICANT * (depths > 0) - 2 * np.log(trials.roots[seen]).sum(axis=0)
         best = []
-        for own in errors[rows].T:
-            squares = np.square(trials.whitened(np.outer(own, np.ones(len(times))))).sum(axis=0)
+        for of_output in errors[rows].T:
+            squares = np.square(trials.whitened(np.outer(of_output, np.ones(len(times))))).sum(
+                axis=0
+            )
             best.append(np.argmin(deviances + seen.sum() * np.log(squares + 1e-300)))
         noise = cls(*_schedule(times[best], depths[best], flags, runs.age))
         left = noise.whitened(errors)[counted]
@@ -69,8 +71,9 @@ class Noise:
 
 def correlation_times(errors: Floats) -> Floats:
     """(outputs,): one plus twice the sum of the autocorrelations, up to their first zero."""
-    spectrum = np.abs(np.fft.rfft(errors[:8192], 2 * len(errors[:8192]), axis=0)) ** 2
-    sums = np.fft.irfft(spectrum, axis=0)[: len(errors[:8192])]
+    errors = errors[:CORRELATION_ROWS]
+    spectrum = np.abs(np.fft.rfft(errors, 2 * len(errors), axis=0)) ** 2
+    sums = np.fft.irfft(spectrum, axis=0)[: len(errors)]
     correlations = sums[1:] / (sums[0] + 1e-300)
     return 1 + 2 * (correlations * np.minimum.accumulate(correlations > 0)).sum(axis=0)
 
@@ -82,16 +85,16 @@ def _schedule(
     """The Kalman filters of some drifts, beside white noise of variance 1."""
     shape = len(age), len(times)
     carries, gains, roots = np.empty(shape), np.empty(shape), np.empty(shape)
-    doubts = np.empty(len(times))
+    variances = np.empty(len(times))
     for n in range(len(age)):
         for o in range(len(times)):
-            carry, doubt = 0.0, depths[o] / (2 * times[o])
+            carry, variance = 0.0, depths[o] / (2 * times[o])
             if n and age[n]:
                 carry = 1 - 1 / times[o]
-                doubt += carry * carry * (doubts[o] - doubt)
-            weight = counted[n] / (1 + doubt)
-            carries[n, o], gains[n, o], roots[n, o] = carry, doubt * weight, np.sqrt(weight)
-            doubts[o] = doubt * (1 - doubt * weight)
+                variance += carry * carry * (variances[o] - variance)
+            weight = counted[n] / (1 + variance)
+            carries[n, o], gains[n, o], roots[n, o] = carry, variance * weight, np.sqrt(weight)
+            variances[o] = variance * (1 - variance * weight)
     return carries, gains, roots
 
 
@@ -99,14 +102,14 @@ def _schedule(
 def _whiten(values: Floats, carries: Floats, gains: Floats, roots: Floats, drifts: Floats) -> None:
     for n in range(len(values)):
         for o in range(values.shape[1]):
-            own, drift = values[n, o], drifts[o]
+            row, drift = values[n, o], drifts[o]
             carry, gain, root = carries[n, o], gains[n, o], roots[n, o]
-            for p in range(len(own)):
-                surprise = own[p] - carry * drift[p]
+            for p in range(len(row)):
+                surprise = row[p] - carry * drift[p]
                 moved, value = carry * drift[p] + gain * surprise, root * surprise
                 # Numbers that fade away would become subnormal, and slow.
                 drift[p] = moved if abs(moved) > 1e-200 else 0.0
-                own[p] = value if abs(value) > 1e-100 else 0.0
+                row[p] = value if abs(value) > 1e-100 else 0.0
 
 
 @kernel(reads(2), reads(2), reads(2))

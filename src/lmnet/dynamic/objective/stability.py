@@ -7,37 +7,53 @@ run that it sees.
 import numpy as np
 import scipy.linalg
 
-from lmnet.dynamic.objective.families import Family
+from lmnet.estimation.structure.base import Structure
 from lmnet.model.arrays import Floats
-from lmnet.model.loop import Loop
+from lmnet.model.loop import Loop, Wiring
 
 _STIFFNESS = 300.0  # the residual of a pole on the unit circle, in standard deviations
 
 
-def pole_residuals(loop: Loop, family: Family, own: Floats, radius: float) -> tuple[Floats, Floats]:
-    """A residual for each pole beyond `radius`, and their Jacobian by the family's parameters."""
-    wiring, inputs = loop.wiring, loop.network.inputs.scaling
-    A = loop.jacobian(inputs.offset)[: wiring.n_fed, : wiring.n_fed]
-    residuals, rows, weight = [], [], _STIFFNESS / (1 - radius)
-    if len(A) and np.abs(np.linalg.eigvals(A)).max() > radius:
+def transition(wiring: Wiring, slopes: Floats) -> Floats:
+    """The fed states' matrix A, from a network's slopes (outputs, taps of fed states)."""
+    by_state = np.eye(wiring.first_output + len(slopes), wiring.n_fed)
+    by_state[wiring.first_output :, wiring.taps[: slopes.shape[1]]] = slopes
+    return by_state[wiring.sources[: wiring.n_fed]]
+
+
+def spectral_radius(matrix: Floats) -> float:
+    return float(np.abs(np.linalg.eigvals(matrix)).max(initial=0.0))
+
+
+def pole_residuals(
+    loop: Loop, slopes: Floats, structure: Structure, parameters: Floats, radius: float
+) -> tuple[Floats, Floats]:
+    """A residual for each pole beyond `radius`, and their Jacobian (poles, parameters)."""
+    wiring, inputs, A = loop.wiring, loop.network.inputs.scaling, transition(loop.wiring, slopes)
+    residuals, jacobian, weight = [], [], _STIFFNESS / (1 - radius)
+    if spectral_radius(A) > radius:
         poles, lefts, rights = scipy.linalg.eig(A, left=True)
         for pole, left, right in zip(poles, lefts.T.conj(), rights.T, strict=True):
             if abs(pole) <= radius or pole.imag < 0:
                 continue
-            # d|pole| is `left @ dA @ right`, turned onto the real axis. A is the network's slope.
-            left = left * (pole.conjugate() / abs(pole) / (left @ right + 1e-300))
-            by_signal, move = (
-                np.zeros(loop.n_signals, complex),
-                np.zeros(wiring.first_output, complex),
+            # d|pole| is `left @ dA @ right`, turned onto the real axis. A is the network's slope,
+            # so `dA @ right` is the change of its outputs along `right`.
+            by_signal, move = np.zeros((2, loop.n_signals), complex)
+            by_signal[wiring.sources[: wiring.n_fed]] = (
+                left * pole.conjugate() / abs(pole) / (left @ right + 1e-300)
             )
-            by_signal[wiring.sources[: wiring.n_fed]], move[: wiring.n_fed] = left, right
+            move[: wiring.n_fed] = right
             size = np.abs(move[wiring.taps] / inputs.scale).max() + 1e-300
-            pull, step = (
-                size * by_signal[wiring.first_output :] * loop.network.outputs.scaling.scale,
-                move[wiring.taps] / size,
+            by_outputs = (
+                size * by_signal[wiring.first_output :] * loop.network.outputs.scaling.scale
             )
+            step = move[wiring.taps] / size
             points = inputs.offset + np.array([step.real, step.imag, 0 * step.real])
-            pulls = np.column_stack([pull.real, -pull.imag, pull.imag - pull.real])
+            at_points = np.column_stack(
+                [by_outputs.real, -by_outputs.imag, by_outputs.imag - by_outputs.real]
+            )
             residuals.append(weight * (abs(pole) - radius))
-            rows.append(weight * family.pull_back(own, points, pulls))
-    return np.array(residuals), np.array(rows).reshape(-1, len(own))
+            jacobian.append(
+                weight * structure.derivatives(parameters, points, 0)[0].pull_back(at_points)
+            )
+    return np.array(residuals), np.array(jacobian).reshape(-1, len(parameters))

@@ -1,6 +1,6 @@
 """Local, global and hybrid estimation on a fixed partition."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from lmnet.estimation.data import Data, Problem, Rows
 from lmnet.estimation.linear.joint import JointFit
 from lmnet.estimation.linear.least_squares import LeastSquares, local_moments, with_borrowed
-from lmnet.growth.loop import Step
 from lmnet.model.arrays import Floats
 from lmnet.model.blending import Validity, entries
 from lmnet.model.features.scaling import Scaling
@@ -16,7 +15,7 @@ from lmnet.model.member import Member, Partition
 
 Estimation = Literal["local", "global", "hybrid"]
 
-# A joint fit holds each local model to its previous estimate by a share of its own moments.
+# A joint fit holds each local model to its previous estimate by a share of its moments moments.
 # Overlapping validities make the global problem nearly singular, so it needs a trace of that.
 _GLOBAL_ANCHOR = 1e-6
 _HYBRID_ANCHOR = 0.1  # at each level of the tree
@@ -67,9 +66,9 @@ def extremes(partition: Partition, z: Floats, values: Floats) -> Floats:
     each unit of a compact partition. They are infinite for a unit without rows."""
     models, rows, _ = entries(partition.validity(z))
     result = np.full((2, partition.n_models, len(values)), np.inf)
-    for o, own in enumerate(values):
-        np.minimum.at(result[0, :, o], models, own[rows])
-        np.minimum.at(result[1, :, o], models, -own[rows])
+    for o, output in enumerate(values):
+        np.minimum.at(result[0, :, o], models, output[rows])
+        np.minimum.at(result[1, :, o], models, -output[rows])
     result[1] *= -1
     return result
 
@@ -90,8 +89,8 @@ class Estimator:
     kept: dict[int, Floats] = field(default_factory=dict)
 
     def __call__(self, partition: Partition, problem: Problem) -> Estimated:
-        centres, own = centres_and_moments(partition, problem)
-        total = with_borrowed(own, partition.tree, self.least_squares)
+        centres, moments = centres_and_moments(partition, problem)
+        total = with_borrowed(moments, partition.tree, self.least_squares)
         coefficients = self.least_squares.solve(total)
         free = np.ones(partition.n_models, dtype=bool)
         for model, given in self.kept.items():
@@ -99,7 +98,7 @@ class Estimator:
         limits, n_effective = self._limits(partition, problem), None
         if self.estimation != "local":
             share = _GLOBAL_ANCHOR if self.estimation == "global" else _HYBRID_ANCHOR
-            anchors = self.least_squares.gram(total - own + share * own)
+            anchors = self.least_squares.gram(total - moments + share * moments)
             typical = self.least_squares.gram(total) / np.maximum(total[:, :1, :1], 1.0)
             joint = JointFit(partition, problem, anchors, typical, self.least_squares.ridge, limits)
             for first, end in self._groups(partition):
@@ -108,31 +107,9 @@ class Estimator:
         if self.estimation == "hybrid":  # the levels below spent what the last seems to save
             n_effective = 0.5 * ((n_effective or 0.0) + coefficients[:, 0].size)
         return Estimated(
-            Member(1.0, partition, coefficients, centres, own, limits),
+            Member(1.0, partition, coefficients, centres, moments, limits),
             n_effective,
         )
-
-    def step(self, partition: Partition, problem: Problem) -> Step:
-        """Estimate from scratch, and score the result."""
-        member, n_effective = self(partition, problem)
-        is_local = n_effective is None
-
-        def judged(_: Rows, data: Data) -> tuple[list[Floats], Floats | float]:
-            validity = partition.validity(data.z)
-            squared = (
-                local_moments(data.columns, validity * validity, data.weights) if is_local else 0.0
-            )
-            return [data.y - member.respond(validity, data.terms)], squared
-
-        residuals, squared = problem.total(judged, partition.n_active)
-        if n_effective is None:
-            total = with_borrowed(member.moments, partition.tree, self.least_squares)
-            n_effective = float(self.least_squares.n_effective(total, squared).sum())
-        n_effective += partition.n_searched / len(problem.outputs)
-        step = Step.by_aicc(
-            partition, member.coefficients, np.hstack(residuals), problem.rows.weights, n_effective
-        )
-        return replace(step, limits=member.limits)
 
     def _groups(self, partition: Partition) -> list[list[int]]:
         """The ranges of local models to fit together, in order: all, or each subtree bottom-up."""

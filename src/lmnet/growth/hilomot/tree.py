@@ -10,11 +10,12 @@ from lmnet.estimation.data import LIGHT_ROWS, Data
 from lmnet.estimation.linear.least_squares import LeastSquares, borrowed, moments
 from lmnet.growth.hilomot.planes import PlaneSearch, sigmoid
 from lmnet.growth.hilomot.smoothness import Adjustment
-from lmnet.growth.loop import Proposal, Step, search_rows
+from lmnet.growth.loop import Proposal, search_rows
 from lmnet.model.arrays import Flags, Floats, Ints
 from lmnet.model.partitions.gates import GateTree
 from lmnet.model.partitions.tree import children, split_above
 from lmnet.runtime.threads import each
+from lmnet.selection.scores import Step
 
 _FAINT = 1e-3  # a leaf ignores rows of less validity while the tree grows
 # Estimates barely depend on the smoothness, so a subtree is estimated anew only once its gate

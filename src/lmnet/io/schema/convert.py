@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from lmnet.dynamic.identification.final import SearchRecord
+from lmnet.dynamic.identification.record import SearchRecord
 from lmnet.io.schema import entries
 from lmnet.model.arrays import Floats
 from lmnet.model.band import Band

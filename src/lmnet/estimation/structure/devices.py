@@ -1,5 +1,4 @@
-"""Where the heavy part of refinement runs: in NumPy, or on another library's arrays, such as a
-GPU's."""
+"""Where the heavy part of refinement runs: in NumPy, or on a GPU library's arrays."""
 
 import functools
 import importlib.util

@@ -8,6 +8,7 @@ Contrasts and gates are written about an *anchor*, the centre of the leaf that w
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -34,8 +35,8 @@ class Contrasts:
         """(1 + splits, leaves): how much of the root and of each contrast a leaf gets."""
         return np.vstack([np.ones(self.tree.n_leaves), self.tree.sides / 2])
 
-    def unpack(self, vector: Floats) -> tuple[Floats, Floats]:
-        """Views of the models and of the gates."""
+    def unpack(self, vector: Any) -> tuple[Any, Any]:
+        """Views of the models and of the gates, in a vector with an entry for each parameter."""
         cut = self.n_outputs * self.term_anchors.size
         models = vector[:cut].reshape(self.n_outputs, *self.term_anchors.shape)
         return models, vector[cut:].reshape(self.gate_anchors.shape)
@@ -52,16 +53,17 @@ class Contrasts:
         partition = GateTree(self.tree, gates.shape[1] - 1, gates)
         return partition, (self.lineage.T @ models).transpose(1, 0, 2)
 
-    def with_gates(self, parameters: Floats, partition: GateTree) -> Floats:
-        """The parameters with the same models and a partition's gates."""
-        gates = partition.gates.copy()
+    def with_gates(self, parameters: Floats, gates: Floats) -> Floats:
+        """The parameters with the same models, and with gates (splits, 1 + axes) about zero."""
+        gates = gates.copy()
         gates[:, 0] += (gates * self.gate_anchors).sum(axis=-1)
         return self.pack(self.unpack(parameters)[0], gates)
 
     def pull_back(self, by_leaves: Floats, by_gates: Floats) -> Floats:
-        """A gradient by leaves (outputs, leaves, terms) and by plain gates, in these parameters."""
+        """A gradient by leaves (leaves, outputs * terms) and plain gates, in these parameters."""
+        by_models = (self.lineage @ by_leaves).reshape(len(by_leaves), self.n_outputs, -1)
         return self.pack(
-            anchored(self.lineage @ by_leaves, self.term_anchors),
+            anchored(by_models.transpose(1, 0, 2), self.term_anchors),
             anchored(by_gates, self.gate_anchors),
         )
 

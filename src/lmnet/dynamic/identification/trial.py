@@ -1,0 +1,56 @@
+"""A form at one size, and its score."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from lmnet.dynamic.identification.candidates import CandidateForm
+from lmnet.dynamic.identification.folds import FoldFit
+from lmnet.model.arrays import Floats
+
+# Shares of the RMSE that a more complex model must gain, since a simpler one extrapolates better.
+_COST_OF_A_STATE = 0.02
+_COST_OF_DOUBLING = 0.03  # the number of local models
+_EXACT = 3e-5  # an NRMSE; among smaller ones the simplest model wins
+
+
+@dataclass(frozen=True, eq=False)
+class FormTrial:
+    candidate: CandidateForm
+    fits: list[FoldFit]  # one for each fold
+
+    @property
+    def n_models(self) -> int:
+        return max(fit.n_models for fit in self.fits)
+
+    @cached_property
+    def rmse(self) -> Floats:
+        """(outputs,): of free runs through held-out rows, as a mean over the folds."""
+        return np.mean([rms(fit.errors) for fit in self.fits], axis=0)
+
+    @cached_property
+    def error(self) -> float:
+        return log_error(self.rmse, self.fits[0].estimate.objective.task.runs.scale)
+
+    @property
+    def score(self) -> float:
+        """The error with the costs of complexity. A dead time counts as one state."""
+        form = self.candidate.form
+        order = (form.n_states + sum(map(len, form.y_lags))) / len(form.y_lags)
+        is_delayed = any(lags and lags[0] for lags in form.u_lags)
+        return (
+            self.error
+            + _COST_OF_A_STATE * (order + is_delayed)
+            + _COST_OF_DOUBLING * np.log2(self.n_models)
+        )
+
+
+def rms(errors: Floats) -> Floats:
+    """(outputs,), of errors (rows, outputs)."""
+    return np.sqrt(np.square(errors).sum(axis=0) / max(len(errors), 1))
+
+
+def log_error(rmse: Floats, scale: Floats) -> float:
+    """The logarithm of the outputs' NRMSE, as a geometric mean."""
+    return float(np.log(rmse / scale + _EXACT).mean())

@@ -1,0 +1,47 @@
+"""How a fit does on what it was not fitted to."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from lmnet.dynamic.data.runs import LEAD, Runs
+from lmnet.dynamic.identification.simulator import simulator_of
+from lmnet.dynamic.objective.simulation_error import LoopEstimate
+from lmnet.dynamic.states import initial_state
+from lmnet.model.arrays import Floats
+from lmnet.model.system import Simulator
+
+N_STARTS = 3  # of the free runs through each held-out row
+_STEPS, _LONGEST_STEP = 1000, 50
+_UNBOUNDED = 100.0  # standard deviations of an output
+
+
+def held_out_errors(estimate: LoopEstimate) -> Floats:
+    """(rows, outputs): free runs through the held-out rows, each started as a user would start it,
+    from a few outputs: at the start of the run, at those rows, and halfway between.
+
+    The fitted initial state knows the whole run, and could hide a slow mode that only explains a
+    drift. It serves only for pieces that are too short or too many to start again.
+    """
+    objective, simulator, errors = estimate.objective, simulator_of(estimate), []
+    runs, is_held = objective.task.runs, ~objective.task.trained
+    edges = np.union1d(runs.bounds, 1 + np.flatnonzero(np.diff(is_held)))
+    pieces = [
+        (first, end) for first, end in pairwise(edges) if is_held[first] and end - first > 3 * LEAD
+    ]
+    for first, end in sorted(pieces, key=lambda piece: piece[0] - piece[1])[:3]:
+        is_held[first:end], lead = False, int(np.clip((end - first) // 40, LEAD, 5 * LEAD))
+        for start in np.linspace(first - runs.age[first], first, N_STARTS, dtype=int):
+            u, y = runs.u[start:end], runs.y[start:end]
+            trace = simulator.loop.run(initial_state(simulator, u, y[:lead])[None], u)[:-1]
+            errors.append((y - simulator.loop.outputs(trace))[max(lead, first - start) :])
+    return np.vstack([*errors, *[objective.errors[is_held]] * N_STARTS])
+
+
+def diverges(simulator: Simulator, runs: Runs) -> bool:
+    """Whether random steps between the training inputs send it far beyond any training output."""
+    loop, rng = simulator.loop, np.random.default_rng(0)
+    lengths = np.exp(rng.uniform(0, np.log(_LONGEST_STEP), _STEPS)).astype(int)
+    u = np.repeat(runs.u[rng.integers(len(runs), size=_STEPS)], lengths, axis=0)
+    outputs = loop.outputs(loop.run(simulator.mean[None, : loop.wiring.n_states], u)[:-1])
+    return bool((np.abs(outputs - runs.y.mean(axis=0)) > _UNBOUNDED * runs.scale).any())
