@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 import lmnet
 
@@ -41,6 +42,16 @@ KINDS = {
     ),
     "lolimot": partial(lmnet.LolimotRegressor, n_models=6),
     "lolimot-constant": partial(lmnet.LolimotRegressor, n_models=30, degree=0, estimation="global"),
+}
+
+# Each file in `lmnet/model/shapes`, with its textbook formula: a gate's share at its argument, and
+# the logarithm of a unit's activation at a distance in sigmas.
+GATES = {
+    "sigmoid": expit,
+    "ramp": lambda a: np.sin(np.pi / 2 * np.clip(a + 0.5, 0, 1)) ** 2,
+}
+UNITS = {
+    "gaussian": lambda r: -(r**2) / 2,
 }
 
 

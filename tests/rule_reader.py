@@ -3,11 +3,9 @@
 import re
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
-
-def ramp(argument):
-    return np.sin(np.pi / 2 * np.clip(argument + 0.5, 0, 1)) ** 2
+from kinds import GATES, UNITS
 
 
 def value(term, rule, X):
@@ -47,20 +45,21 @@ def squared_distance(rule, X):
 
 def product(rule, X):
     result = np.ones(len(X))
-    for kind, shape in (("gate", expit), ("ramp", ramp)):
-        for gate in numbered(rule, kind):
+    for name, shape in GATES.items():
+        for gate in numbered(rule, "gate" if name == "sigmoid" else name):
             result *= shape(rule[gate] + weighted_sum(rule, gate, X))
     for name, peak in entries(rule, "peak").items():
         x = value(name, rule, X)
         reach = np.where(x < peak, rule[f"from[{name}]"], rule[f"to[{name}]"]) - peak
-        result *= ramp(0.5 - (x - peak) / reach)
+        result *= GATES["ramp"](0.5 - (x - peak) / reach)
     return result
 
 
 def validities(rules, X):
     rules = [rule.dropna() for _, rule in rules.iterrows()]
     if entries(rules[0], "mean"):
-        return softmax([-0.5 * squared_distance(rule, X) for rule in rules], axis=0)
+        unit = UNITS[rules[0].get("unit", "gaussian")]
+        return softmax([unit(np.sqrt(squared_distance(rule, X))) for rule in rules], axis=0)
     result = np.array([product(rule, X) for rule in rules])
     if rules[-1]["if"] == "no other rule applies":
         result[-1] = 1 - result[:-1].sum(axis=0)

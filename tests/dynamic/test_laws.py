@@ -26,6 +26,9 @@ KINDS = {
     "narx-lattice": NARXModel(
         regressor=lmnet.LatticeRegressor(4, premise=["u(k-1)"]), horizon=1, **LAGS
     ),
+    "narx-limited": NARXModel(
+        regressor=lmnet.FractalRegressor(max_models=6, hard_limits=True), **LAGS
+    ),
     "state-space": StateSpaceModel(2, n_models=3),
     "state-space-committee": StateSpaceModel(2, n_models=3, n_members=3),
 }

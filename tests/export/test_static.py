@@ -17,6 +17,7 @@ import lmnet
 from kinds import KINDS, surface, two_outputs
 from lmnet import export
 from lmnet.export.subject import TOLERANCES, distinct
+from lmnet.model.loop import Loop, Wiring
 from targets import AWKWARD, CORTEX, STRICT, Compiled, command, mismatch, onnx_session
 
 X, Y = two_outputs()
@@ -103,6 +104,17 @@ def test_casadi(name):
     )
     expected = model.gradient(points[:50]).reshape(50, len(spread), -1)[:, 0]
     assert_allclose(slopes(points[:50].T)[1].full().T, expected, rtol=1e-5, atol=1e-7)
+
+
+@every_model
+def test_the_interpreter_and_the_derivatives_of_the_lowering(name):
+    model, points, spread = case(name)
+    wiring = Wiring(3, len(spread), 0, np.arange(3), np.arange(0))
+    loop = Loop(wiring, model.network_)
+    found = loop.outputs(loop.run(np.empty((1, 0)), points)[:-1])
+    assert mismatch(model.predict(points), found, spread) < 1e-9
+    slopes = [loop.graph.jacobian(x) for x in points[::25]]
+    assert_allclose(slopes, model.network_.gradient(points[::25]), rtol=1e-5, atol=1e-7)
 
 
 @every_model

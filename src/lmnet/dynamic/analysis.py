@@ -1,5 +1,6 @@
 """Linear views of a dynamic model, and tests of its residuals."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,36 +48,30 @@ class Linearization:
 
 
 def linearized(system: System, states: list[Floats], u0: Floats) -> Linearization:
-    """The members' states stand side by side."""
+    """The system about each member's state and the input u0. The states stand side by side."""
     A, B, C, D, y0, following = [], [], [], [], [], []
     for member, state in zip(system.members, states, strict=True):
-        loop, n = member.loop, len(state)
+        loop, wiring, n = member.loop, member.loop.wiring, len(state)
         signals = loop.signals(state[None], u0[None])[0]
-        jacobian = loop.jacobian(signals[loop.wiring.taps])
+        if graph := loop.graph:
+            jacobian = wiring.jacobian(graph.jacobian(np.append(state, u0))[:, wiring.taps])
+        else:
+            jacobian = loop.jacobian(signals[wiring.taps])
         A.append(jacobian[:n, :n])
         B.append(jacobian[:n, n:])
         C.append(jacobian[n:, :n] / len(states))
         D.append(jacobian[n:, n:])
         y0.append(loop.outputs(signals))
-        following.append(signals[loop.wiring.sources])
-    x0 = np.concatenate(states)
+        following.append(signals[wiring.sources])
+    x0, names = np.concatenate(states), (system.inputs.names, system.outputs.names)
     blocks = scipy.linalg.block_diag(*A).reshape(len(x0), len(x0))
-    return Linearization(
-        blocks,
-        np.vstack(B),
-        np.hstack(C),
-        np.mean(D, axis=0),
-        system.dt,
-        x0,
-        u0,
-        np.mean(y0, axis=0),
-        np.concatenate(following) - x0,
-        system.inputs.names,
-        system.outputs.names,
-    )
+    matrices = blocks, np.vstack(B), np.hstack(C), np.mean(D, axis=0)
+    drift = np.concatenate(following) - x0
+    return Linearization(*matrices, system.dt, x0, u0, np.mean(y0, axis=0), drift, *names)
 
 
 def local_dynamics(system: System) -> pd.DataFrame:
+    """The poles and steady-state gains at the centre of each local model, one a row."""
     rows = [
         {"member": number} | row
         for number, member in enumerate(system.members)
@@ -98,25 +93,24 @@ def settling_steps(system: System) -> int:
 def _local_rows(member: Simulator, system: System) -> list[dict[str, object]]:
     loop, rows = member.loop, []
     n, n_fed = loop.wiring.n_states, loop.wiring.n_fed
-    for centre in np.vstack([own.centres for own in loop.network.members]):
-        jacobian = loop.jacobian(centre)
+    centres = np.vstack([part.centres for part in loop.network.members])
+    for jacobian in map(loop.wiring.jacobian, loop.network.gradient(centres)):
         poles = np.linalg.eigvals(jacobian[:n_fed, :n_fed])
         poles = poles[np.argsort(-np.abs(poles), kind="stable")]
         row: dict[str, object] = {"poles": poles, "is_stable": bool((np.abs(poles) < 1).all())}
         gains = jacobian[n:, n:] + jacobian[n:, :n] @ np.linalg.solve(
             (1 + 1e-15) * np.eye(n) - jacobian[:n, :n], jacobian[:n, n:]
         )
-        for o, output in enumerate(system.outputs.names):
-            row |= {
-                f"gain[{output}, {name}]": gains[o, i] for i, name in enumerate(system.inputs.names)
-            }
-        rows.append(row)
+        pairs = itertools.product(system.outputs.names, system.inputs.names)
+        labels = (f"gain[{output}, {name}]" for output, name in pairs)
+        rows.append(row | dict(zip(labels, gains.flat, strict=True)))
     return rows
 
 
 def correlations(residuals: Floats, u: Floats, system: System, max_lag: int) -> pd.DataFrame:
-    """For rows that may hold NaN; runs are `max_lag` rows of NaN apart.
+    """The correlations of residuals (rows, outputs) with themselves and with u (rows, inputs).
 
+    Rows may hold NaN, and runs are `max_lag` rows of NaN apart.
     A cross-correlation's bound allows for the colour of both signals, by Bartlett's formula.
     """
     n_rows, lags = np.isfinite(residuals).sum(axis=0), np.arange(max_lag + 1)
@@ -127,19 +121,13 @@ def correlations(residuals: Floats, u: Floats, system: System, max_lag: int) -> 
 
     frames = []
     for output, e, n in zip(system.outputs.names, residuals.T, n_rows, strict=True):
-        own = at_lags(e, e)
-        tests: list[tuple[str, Any, Floats, Any]] = [("itself", lags[1:], own[1:], 1.0)]
+        auto = at_lags(e, e)[1:]
+        tests: list[tuple[str, Any, Floats, Any]] = [("itself", lags[1:], auto, 1.0)]
         for name, values in zip(system.inputs.names, u.T, strict=True):
-            tests.append(
-                (
-                    name,
-                    lags,
-                    at_lags(e, values),
-                    max(1 + 2 * own[1:] @ at_lags(values, values)[1:], 0.1),
-                )
-            )
-        for name, own_lags, values, colour in tests:
-            columns = {"output": output, "against": name, "lag": own_lags, "correlation": values}
+            colour = max(1 + 2 * auto @ at_lags(values, values)[1:], 0.1)
+            tests.append((name, lags, at_lags(e, values), colour))
+        for name, tested, values, colour in tests:
+            columns = {"output": output, "against": name, "lag": tested, "correlation": values}
             frames.append(pd.DataFrame(columns | {"bound": _BOUND * np.sqrt(colour / max(n, 1))}))
     table = pd.concat(frames, ignore_index=True)
     return table.assign(passes=table["correlation"].abs() <= table["bound"])
@@ -148,7 +136,6 @@ def correlations(residuals: Floats, u: Floats, system: System, max_lag: int) -> 
 def _normalised(values: Floats) -> Floats:
     """Columns of zero mean and unit length, with zero for NaN."""
     is_known = ~np.isnan(values)
-    centred = np.where(
-        is_known, values - np.nansum(values, axis=0) / np.maximum(is_known.sum(axis=0), 1), 0.0
-    )
+    mean = np.nansum(values, axis=0) / np.maximum(is_known.sum(axis=0), 1)
+    centred = np.where(is_known, values - mean, 0.0)
     return centred / (np.linalg.norm(centred, axis=0) + 1e-300)

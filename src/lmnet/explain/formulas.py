@@ -1,13 +1,14 @@
 """Equations and conditions as text, in the user's names and units."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from lmnet.model.arrays import Floats
-from lmnet.model.features.features import Features
+from lmnet.model.features.features import Features, Signals
 from lmnet.model.features.scaling import Scaling
+from lmnet.model.system import Channels
 
 Row = dict[str, Any]  # of the rule table
 
@@ -24,7 +25,14 @@ def digits_for(*scalings: Scaling) -> int:
 
 
 def columns(kind: str, labels: Sequence[str], values: Floats) -> Row:
+    """Entries of the rule table, each named `kind[label]`."""
     return {f"{kind}[{label}]": value for label, value in zip(labels, values, strict=True)}
+
+
+def known_units(*groups: Signals | Channels) -> dict[str, str]:
+    """The unit of each signal that has one, by its name."""
+    pairs = (pair for group in groups for pair in zip(group.names, group.units, strict=True))
+    return {name: unit for name, unit in pairs if unit}
 
 
 def variables(features: Features) -> list[str]:
@@ -34,19 +42,12 @@ def variables(features: Features) -> list[str]:
     return [f"warp({name})" if j in warped else name for j, name in enumerate(names)]
 
 
-class Warps(NamedTuple):
-    definitions: list[str]
-    columns: Row
-
-
-def warps(features: Features) -> Warps:
-    """What `warp(x)` stands for."""
+def warps(features: Features) -> tuple[list[str], Row]:
+    """What each `warp(x)` stands for: as an equation, and as columns of the rule table."""
     if not (warp := features.warp):
-        return Warps([], {})
-    scaling, names = (
-        features.inputs.scaling,
-        [quoted(features.inputs.names[j]) for j in warp.columns],
-    )
+        return [], {}
+    scaling = features.inputs.scaling
+    names = [quoted(features.inputs.names[j]) for j in warp.columns]
     widths = warp.width * scaling.scale[warp.columns]
     origins = warp.origin * scaling.scale[warp.columns] + scaling.offset[warp.columns]
     definitions = [
@@ -54,7 +55,7 @@ def warps(features: Features) -> Warps:
         f"{abs(round(origin / width, 9) * width):.6g}) / {width:.6g})"
         for name, origin, width in zip(names, origins, widths, strict=True)
     ]
-    return Warps(definitions, columns("origin", names, origins) | columns("width", names, widths))
+    return definitions, columns("origin", names, origins) | columns("width", names, widths)
 
 
 def weighted_sum(

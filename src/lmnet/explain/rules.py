@@ -49,9 +49,8 @@ def _printed(number: object, rule: "pd.Series[float]") -> str:
     text = f"Rule {number}: {', '.join(remarks)}\n  IF   {rule['if']}\n  THEN {rule['then']}"
     if not rule["is_local"] and rule["member"] >= 0:
         slopes = (f"{key} = {value:.4g}" for key, value in rule.items() if "slope[" in str(key))
-        text += (
-            f"\n  These are not local slopes. At its centre the network has {', '.join(slopes)}."
-        )
+        text += "\n  These are not local slopes. "
+        text += f"At its centre the network has {', '.join(slopes)}."
     return text.replace(" AND ", "\n  AND  ")
 
 
@@ -61,20 +60,16 @@ def is_local(network: BareNetwork, member: Member) -> Flags:
     consequent = network.features.consequent
     # Along the other inputs a local model has no coefficient that could mislead.
     true = (network.gradient(member.centres) * units)[..., consequent]
-    own = (network.own_slopes(member) * units)[..., consequent]
-    sizes = np.square(true).sum(axis=(1, 2))
-    agrees = (
-        np.square(own - true).sum(axis=(1, 2))
-        <= _LOCAL_MISMATCH**2 * (sizes + np.median(sizes)) + 1e-12
-    )
-    return (network.activations(member) >= _LOCAL_ACTIVATION) & (
-        agrees | (network.features.basis.n_terms == 1)
-    )
+    local = (network.local_slopes(member) * units)[..., consequent]
+    sizes, mismatch = np.square([true, local - true]).sum(axis=(2, 3))
+    agrees = mismatch <= _LOCAL_MISMATCH**2 * (sizes + np.median(sizes)) + 1e-12
+    is_constant = network.features.basis.n_terms == 1
+    return (network.activations(member) >= _LOCAL_ACTIVATION) & (agrees | is_constant)
 
 
 def rule_table(network: BareNetwork, statuses: Sequence[str]) -> Rules:
-    """The columns are described in the manual, under "Reading a model"."""
-    features, warps = network.features, formulas.warps(network.features)
+    """A row for each local model. The manual describes the columns, under "Reading a model"."""
+    features, (definitions, warps) = network.features, formulas.warps(network.features)
     variables = formulas.variables(features)
     scaling = features.scaling_of(features.premise)
     rows: list[Row] = []
@@ -88,22 +83,15 @@ def rule_table(network: BareNetwork, statuses: Sequence[str]) -> Rules:
             _consequents(network, member, [variables[j] for j in features.consequent]),
             strict=True,
         ):
-            row = {
-                "if": " AND ".join(conditions) or "always",
-                "then": " AND ".join(equations),
-            } | about
+            row: Row = {"if": " AND ".join(conditions) or "always"}
+            row |= {"then": " AND ".join(equations)} | about
             row |= {"share": share, "activation": activation, "is_local": local}
             if len(rows) < len(statuses):
                 row["status"] = statuses[len(rows)]
-            rows.append(row | consequent | premise | warps.columns)
+            rows.append(row | consequent | premise | warps)
     table = Rules(rows, index=pd.RangeIndex(len(rows), name="rule"))
-    table.attrs["notes"] = warps.definitions
-    table.attrs["units"] = {
-        name: unit
-        for signals in (network.inputs, network.outputs)
-        for name, unit in zip(signals.names, signals.units, strict=True)
-        if unit
-    }
+    table.attrs["notes"] = definitions
+    table.attrs["units"] = formulas.known_units(network.inputs, network.outputs)
     return table
 
 
@@ -125,16 +113,14 @@ def _consequents(
     sign = "+=" if member is network.correction else "="
     for i, slopes in enumerate(network.gradient(member.centres)):
         row, equations = columns("centre", inputs, member.centres[i]), []
-        for o, (target, prefix, own) in enumerate(zip(targets, prefixes, raw[i], strict=True)):
-            equations.append(
-                f"{target} {sign} {formulas.weighted_sum(own[1:], labels, digits, own[0])}"
-            )
-            row |= {f"{prefix}intercept": own[0]} | columns(f"{prefix}coef", labels, own[1:])
+        for o, (target, prefix) in enumerate(zip(targets, prefixes, strict=True)):
+            intercept, factors = raw[i, o, 0], raw[i, o, 1:]
+            side = formulas.weighted_sum(factors, labels, digits, intercept)
+            equations.append(f"{target} {sign} {side}")
+            row |= {f"{prefix}intercept": intercept} | columns(f"{prefix}coef", labels, factors)
             row |= columns(f"{prefix}slope", inputs, slopes[o])
             if member.limits is not None:
-                low, high = (
-                    member.limits[:, i, o] * outputs.scaling.scale[o] + outputs.scaling.offset[o]
-                )
+                low, high = outputs.scaling.undo(member.limits[:, i].T)[:, o]
                 equations[-1] += f", held between {low:.6g} and {high:.6g}"
                 row |= {f"{prefix}lowest": low, f"{prefix}highest": high}
         yield equations, row

@@ -37,36 +37,33 @@ def notebook_view(model: Any, otherwise: dict[str, str]) -> dict[str, str]:
 
 
 def first_rules(model: Any) -> str:
+    """The first rules as text, and where to find the others."""
     if model.n_models_ > _PRINTABLE_RULES:
         return f"There are {model.n_models_:,} rules; rules() gives them as a table."
     rules = model.rules()
     head = Rules(rules.head(_LISTED_RULES))
     head.attrs = rules.attrs
-    return repr(head) + f"\n\nrules() gives the other {len(rules) - len(head)}." * (
-        len(rules) > len(head)
-    )
+    n_others = len(rules) - len(head)
+    return repr(head) + (f"\n\nrules() gives the other {n_others}." if n_others else "")
 
 
 def summarise(title: str, network: Network, record: FitRecord, advice: str) -> Text:
-    """`advice` says how to get local models that can be read."""
+    """The summary of a static model. `advice` says how to get local models that can be read."""
     features, inputs, members = network.features, network.inputs, network.members
     committee = f" in {len(members)} members" if len(members) > 1 else ""
-    shares = (
-        f"{label} {share:.0%}"
-        for label, share in zip(labels(inputs), record.relevance["total"], strict=True)
-    )
+    relevance = zip(labels(inputs), record.relevance["total"], strict=True)
+    shares = (f"{label} {share:.0%}" for label, share in relevance)
     lines = [
         f"{title} with {counted(network.n_models, _kind(network) + ' local model')}{committee}, "
         f"fitted to {counted(round((network.correction or members[0]).mass.sum()), 'row')}",
         f"Outputs: {', '.join(labels(network.outputs))}",
         f"Inputs and their relevance: {', '.join(shares)}",
-        *formulas.warps(features).definitions,
+        *formulas.warps(features)[0],
     ]
     used = {*features.premise, *features.consequent}
     if unused := [name for j, name in enumerate(inputs.names) if j not in used]:
-        lines.append(
-            f"Not used, as constant, a copy of other inputs or not asked for: {', '.join(unused)}"
-        )
+        reasons = "constant, a copy of other inputs or not asked for"
+        lines.append(f"Not used, as {reasons}: {', '.join(unused)}")
     for role, columns in (("Premise", features.premise), ("Consequent", features.consequent)):
         if len(columns) < len(used):
             lines.append(f"{role}: {', '.join(inputs.names[j] for j in columns) or 'none'}")
@@ -109,8 +106,8 @@ def _errors(assessment: Assessment, outputs: Signals) -> list[str]:
     gross = f", apart from {counted(assessment.n_gross, 'gross error')}" * bool(assessment.n_gross)
     lines = [f"Error on {assessment.n_rows:,} held-out rows, which the fit did not see{gross}:"]
     for o, (name, unit) in enumerate(zip(outputs.names, outputs.units, strict=True)):
-        rmse, spread, suffix = assessment.rmse[o], assessment.spread[o], f" {unit}".rstrip()
-        explained = f", R² {1 - (rmse / spread) ** 2:.4f}" if spread > 0 else ""
+        rmse, std, suffix = assessment.rmse[o], assessment.spread[o], f" {unit}".rstrip()
+        explained = f", R² {1 - (rmse / std) ** 2:.4f}" if std > 0 else ""
         lines.append(
             f"  {name}: RMSE {rmse:.4g}{suffix}{explained} (a linear model's RMSE: "
             f"{assessment.linear_rmse[o]:.4g}{suffix}); "
@@ -131,7 +128,6 @@ def counted(number: int, noun: str) -> str:
 
 
 def labels(signals: Signals | Channels) -> list[str]:
-    return [
-        f"{name} [{unit}]" if unit else name
-        for name, unit in zip(signals.names, signals.units, strict=True)
-    ]
+    """Each signal's name, with its unit in brackets."""
+    pairs = zip(signals.names, signals.units, strict=True)
+    return [f"{name} [{unit}]" if unit else name for name, unit in pairs]

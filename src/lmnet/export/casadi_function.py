@@ -15,11 +15,13 @@ _FUNCTIONS = {
     "divide": "rdivide",
     "minimum": "fmin",
     "maximum": "fmax",
+    "greater": "gt",
+    "arcsinh": "asinh",
 }
 
 
 class _Symbols(NamedTuple):
-    """A value is a column."""
+    """The backend of CasADi. A value is a column of symbols."""
 
     casadi: Any
 
@@ -27,8 +29,6 @@ class _Symbols(NamedTuple):
         return self.casadi.DM(np.asarray(values, dtype=float))
 
     def apply(self, function: str, *values: Any) -> Any:
-        if function == "sigmoid":  # with exp, the derivatives would overflow
-            return 0.5 + 0.5 * self.casadi.tanh(0.5 * values[0])
         return getattr(self.casadi, _FUNCTIONS.get(function, function))(*values)
 
     def dot(self, matrix: Floats, vector: Any) -> Any:
@@ -50,29 +50,15 @@ def to_casadi(model: Any, name: str = "model", *, by_name: bool = False) -> Any:
     name."""
     casadi, subject = extra("casadi", "casadi"), Subject.of(model)
     graph, backend = subject.graph, _Symbols(casadi)
-    signals = [casadi.SX.sym(own) for own in subject.inputs.names]
+    signals = [casadi.SX.sym(label) for label in subject.inputs.names]
     states = [casadi.SX.sym("state", graph.inputs["state"])] if subject.is_dynamic else []
     vector = casadi.vertcat(casadi.SX(0, 1), *signals)
     *following, y = graph.trace(backend, *states, vector)
     if not by_name:
-        return casadi.Function(
-            identifier(name),
-            [*states, vector],
-            [*following, y],
-            list(graph.inputs),
-            list(graph.outputs),
-        )
-    n_inputs, own = len(signals), ["state", "next_state"] * len(states)
-    names = distinct([*subject.inputs.names, *subject.outputs.names, *own])
-    names_in, names_out, own = (
-        names[:n_inputs],
-        names[n_inputs : len(names) - len(own)],
-        names[len(names) - len(own) :],
-    )
-    return casadi.Function(
-        identifier(name),
-        [*states, *signals],
-        [*following, *casadi.vertsplit(y)],
-        own[:1] + names_in,
-        own[1:] + names_out,
-    )
+        arguments, results, names = [vector], [y], [list(graph.inputs), list(graph.outputs)]
+    else:
+        arguments, results, n = signals, casadi.vertsplit(y), len(signals)
+        given = [*subject.inputs.names, *subject.outputs.names, "state", "next_state"]
+        *labels, state, next_state = distinct(given)
+        names = [[state] * len(states) + labels[:n], [next_state] * len(states) + labels[n:]]
+    return casadi.Function(identifier(name), [*states, *arguments], [*following, *results], *names)

@@ -10,23 +10,15 @@ from lmnet.export.subject import Subject
 from lmnet.io.atomic import write_atomically
 from lmnet.io.extras import extra
 from lmnet.model.arrays import Floats, Ints
+from lmnet.model.tracing import Vector
 from lmnet.version import __version__
 
 _OPSET, _IR_VERSION = 17, 8  # onnxruntime lags behind the library's defaults
-_NODES = {
-    "add": "Add",
-    "subtract": "Sub",
-    "multiply": "Mul",
-    "divide": "Div",
-    "minimum": "Min",
-    "maximum": "Max",
-    "exp": "Exp",
-    "sin": "Sin",
-}
+_NODES = {"subtract": "Sub", "multiply": "Mul", "divide": "Div", "minimum": "Min", "maximum": "Max"}
 
 
 class _Nodes:
-    """A value is the name of a tensor (batch, length)."""
+    """The backend of ONNX. A value is the name of a tensor (batch, length)."""
 
     def __init__(self, onnx: Any, dtype: str) -> None:
         self.onnx, self.dtype, self.nodes, self.tables = onnx, dtype, list[Any](), list[Any]()
@@ -38,25 +30,17 @@ class _Nodes:
 
     def constant(self, values: Any, dtype: str = "") -> str:
         name = f"table_{len(self.tables)}"
-        self.tables.append(
-            self.onnx.numpy_helper.from_array(np.array(values, dtype or self.dtype), name)
-        )
+        array = np.array(values, dtype or self.dtype)
+        self.tables.append(self.onnx.numpy_helper.from_array(array, name))
         return name
 
     def apply(self, function: str, *values: str) -> str:
-        if function in _NODES:
-            return self.node(_NODES[function], *values)
-        (x,), one = values, self.constant(1.0)
-        if function == "sigmoid":  # onnxruntime's own loses the small values
-            odds = self.node("Exp", self.node("Min", self.node("Neg", x), self.constant(60.0)))
-            return self.node("Div", one, self.node("Add", one, odds))
-        # It has no Asinh for float64.
-        root = self.node("Sqrt", self.node("Add", self.node("Mul", x, x), one))
-        return self.node(
-            "Mul",
-            self.node("Sign", x),
-            self.node("Log", self.node("Add", self.node("Abs", x), root)),
-        )
+        if function == "greater":
+            return self.node("CastLike", self.node("Greater", *values), values[0])
+        if function == "arcsinh":  # onnxruntime has none for float64
+            x, sign = Vector(self, values[0]), Vector(self, self.node("Sign", *values))
+            return (sign * np.log(sign * x + np.sqrt(x * x + 1))).value
+        return self.node(_NODES.get(function, function.title()), *values)
 
     def dot(self, matrix: Floats, vector: str) -> str:
         return self.node("MatMul", vector, self.constant(matrix.T))
@@ -108,7 +92,6 @@ def to_onnx(
     state = subject.first_state(u0, y0)
     if subject.is_dynamic:
         facts |= {"dt": subject.dt, "first_state": state.tolist()}
-    helper.set_model_props(
-        file, {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()}
-    )
+    texts = {key: json.dumps(value, ensure_ascii=False) for key, value in facts.items()}
+    helper.set_model_props(file, texts)
     write_atomically(path, file.SerializeToString())

@@ -9,10 +9,10 @@ import numpy as np
 
 from lmnet.arguments.options import check_options, one_of
 from lmnet.dynamic.running import usual_states
-from lmnet.export import lowering
-from lmnet.export.graph import Graph
 from lmnet.model.arrays import Floats, require
 from lmnet.model.features.features import Signals
+from lmnet.model.lowering import graphs as lowering
+from lmnet.model.lowering.graph import Graph
 from lmnet.model.system import Channels
 from lmnet.views import DynamicView, View, view_of
 
@@ -66,6 +66,7 @@ class Subject:
         return f"{kind} of {self.view.n_models} local models"
 
     def domain(self) -> Graph:
+        """The graph that tells whether a point is in the domain, or the known range."""
         if isinstance(self.view, DynamicView):
             return lowering.known_range(self.view.system)
         return lowering.domain(self.view.network, self.dtype)

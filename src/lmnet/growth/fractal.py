@@ -16,8 +16,8 @@ from lmnet.growth.loop import Proposal, first_least, search_rows, worst_first
 from lmnet.model.arrays import Floats, Ints
 from lmnet.model.member import respond
 from lmnet.model.partitions.gates import GateTree
-from lmnet.model.partitions.ramps import ramp
 from lmnet.model.partitions.tree import children
+from lmnet.model.shapes import ramp
 from lmnet.selection.scores import Step, estimated_step
 
 Selection = Literal["worst", "siblings", "all", "random"]

@@ -55,12 +55,10 @@ class Band(Frozen, frozen=True):
         )
 
     def variance(self, u: Floats, terms: Floats, validity: Validity, domain: Domain) -> Floats:
-        """(outputs, rows)."""
+        """The standardised variances (outputs, rows) at u (inputs, rows)."""
         noise = (self.variances.T @ validity) * np.exp(self.trend @ trend_terms(u, domain))
-        beyond = np.maximum(domain.remoteness(u) - 1, 0.0)
-        return noise * (1 + leverage_at(self.leverages, validity, terms)) + np.outer(
-            self.drift, beyond**2
-        )
+        drift = np.outer(self.drift, np.maximum(domain.remoteness(u) - 1, 0.0) ** 2)
+        return noise * (1 + leverage_at(self.leverages, validity, terms)) + drift
 
     def multiples(self, level: float) -> Floats:
         """(outputs,): how many standard deviations hold a new measurement with a given chance.
@@ -69,6 +67,6 @@ class Band(Frozen, frozen=True):
         """
         if level <= self.levels[-1]:
             levels = np.append(0.0, self.levels)
-            return np.array([np.interp(level, levels, np.append(0.0, own)) for own in self.scores])
+            return np.array([np.interp(level, levels, np.append(0.0, row)) for row in self.scores])
         wanted, known = stdtrit(self.spare_rows, (1 + np.array([level, self.levels[-1]])) / 2)
         return np.maximum(self.scores[:, -1] * (wanted / known), wanted)

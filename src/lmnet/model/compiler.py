@@ -1,7 +1,10 @@
 """Compilation of Numba kernels: on first use, for one signature, and cached where possible."""
 
 import functools
+import hashlib
+import inspect
 import sys
+import types
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
@@ -17,6 +20,7 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz"},
 }
+_INLINED: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 
 
 class _Announcer(numba.core.event.Listener):
@@ -32,9 +36,8 @@ class _Announcer(numba.core.event.Listener):
 @functools.cache
 def _announce() -> None:
     print(
-        "lmnet is compiling its kernels. That takes a few seconds, and only once if this "
-        "user can write "
-        "to its folder, to the home folder or to NUMBA_CACHE_DIR.",
+        "lmnet is compiling its kernels. That takes a few seconds, and only once if this user can "
+        "write to its folder, to the home folder or to NUMBA_CACHE_DIR.",
         file=sys.stderr,
         flush=True,
     )
@@ -53,18 +56,21 @@ def writes(ndim: int, dtype: str = "f8") -> str:
 def kernel(
     *arguments: str,
 ) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
-    """Compile a serial function that releases the GIL. Its callees belong in its own file,
-    because Numba's cache does not notice edits elsewhere."""
+    """Compile a serial function that releases the GIL, with the plain functions that it calls."""
     signature = f"({', '.join(arguments)},)"
 
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         @functools.cache
         def compiled() -> Callable[Parameters, Result]:
+            linked = _linked(function)
+            # Numba's cache goes by the name, and would not notice edits in other files.
+            digest = hashlib.sha256(_fingerprint(function).encode()).hexdigest()
+            linked.__qualname__ += f"_{digest[:12]}"
             with numba.core.event.install_listener("numba:compile", _Announcer()):
                 try:
-                    return numba.njit(signature, cache=True, **OPTIONS)(function)
+                    return numba.njit(signature, cache=True, **OPTIONS)(linked)
                 except (RuntimeError, OSError):  # no cache folder is writable
-                    return numba.njit(signature, **OPTIONS)(function)
+                    return numba.njit(signature, **OPTIONS)(linked)
 
         @functools.wraps(function)
         def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
@@ -75,6 +81,26 @@ def kernel(
     return decorate
 
 
-def inlined(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Mark a small function that kernels call."""
-    return numba.njit(inline="always", **OPTIONS)(function)
+def rebound(function: Any, **names: Any) -> Any:
+    """A copy of a function, in which some global names mean other things."""
+    copy = types.FunctionType(function.__code__, function.__globals__ | names, function.__name__)
+    copy.__annotations__ = function.__annotations__
+    return copy
+
+
+def callees(function: Any) -> dict[str, Any]:
+    """The plain Python functions that a function calls, by the names that it uses."""
+    found = {name: function.__globals__.get(name) for name in function.__code__.co_names}
+    return {name: value for name, value in found.items() if inspect.isfunction(value)}
+
+
+def _linked(function: Any) -> Any:
+    inlined = numba.njit(**_INLINED)
+    return rebound(function, **{k: inlined(_linked(f)) for k, f in callees(function).items()})
+
+
+def _fingerprint(function: Any) -> str:
+    code = function.__code__
+    values = (*code.co_consts, *code.co_names, *map(function.__globals__.get, code.co_names))
+    constants = [value for value in values if isinstance(value, int | float | str)]
+    return repr([code.co_code, constants, *map(_fingerprint, callees(function).values())])

@@ -58,7 +58,7 @@ class Domain(Frozen, frozen=True):
         return np.where(self.contains(u), np.minimum(value, 1), np.maximum(value, _JUST_OUTSIDE))
 
     def contains(self, u: Floats) -> Flags:
-        """(rows,) for u (inputs, rows)."""
+        """Which of the points u (inputs, rows) pass all three tests."""
         inside = ((self.low <= u.T) & (self.high >= u.T)).all(axis=1) & (self.remoteness(u) <= 1)
         if len(self.pairs):
             first, second = cells_of(u, self.low, self.high, self.maps.shape[1])[self.pairs.T]

@@ -1,9 +1,13 @@
 """The inner loops of evaluating a network. Each is tested against its plain formula."""
 
+import functools
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from lmnet.model.arrays import Floats, Ints
-from lmnet.model.compiler import inlined, kernel, reads, writes
+from lmnet.model.compiler import kernel, reads, rebound, writes
 
 # Validities below this become zero, before their products turn into slow subnormal numbers.
 NEGLIGIBLE = 1e-30
@@ -12,7 +16,6 @@ _EXP_RANGE = 72.0  # exp(-72) is negligible
 FARTHEST = 1e12
 
 
-@inlined
 def _exp(x: float) -> float:
     """exp(x) as exp(x / 128) ** 128 by a Taylor series, which vectorises where libm's does not.
 
@@ -26,9 +29,20 @@ def _exp(x: float) -> float:
     return p
 
 
-@inlined
 def _flush(x: float) -> float:
     return x if x > NEGLIGIBLE else 0.0
+
+
+def formula(x: float) -> float:
+    """Stands for the formula of a gate or a unit, in a kernel that serves them all."""
+    raise NotImplementedError
+
+
+def _for_any_shape(*arguments: str) -> Callable[[Any], Callable[[Any], Callable[..., Any]]]:
+    """Like `kernel`, but the result takes a formula, and gives the kernel for it."""
+    return lambda function: functools.cache(
+        lambda given: kernel(*arguments)(rebound(function, formula=rebound(given, exp=_exp)))
+    )
 
 
 @kernel(reads(2, layout="A"), reads(1), reads(1))
@@ -43,9 +57,9 @@ def standardise(table: Floats, offset: Floats, scale: Floats) -> Floats:
     return result
 
 
-@kernel(writes(2), reads(2), reads(2, "i8"))
-def descend(arguments: Floats, gates: Floats, slots: Ints) -> Floats:
-    """Validities (leaves, rows) of a sigmoid tree.
+@_for_any_shape(writes(2), reads(2), reads(2, "i8"), "f8")
+def descend(arguments: Floats, gates: Floats, slots: Ints, reach: float) -> Floats:
+    """The validities (leaves, rows) of a tree.
 
     `arguments` (gates, rows) comes without the offsets `gates[:, 0]`, and leaves as the gates'
     values. Gate k shares the validity in row `slots[k, 0]` between it and row `slots[k, 1]`.
@@ -58,17 +72,54 @@ def descend(arguments: Floats, gates: Floats, slots: Ints) -> Floats:
         left, right, gate = validity[slots[k, 0]], validity[slots[k, 1]], arguments[k]
         offset = gates[k, 0]
         for n in range(n_rows):
-            odds = _exp(-(gate[n] + offset))
-            psi = 1 / (1 + odds)
-            gate[n] = psi
+            argument = gate[n] + offset
+            lesser = formula(max(-abs(argument), -reach))  # so that a tiny share keeps its digits
+            gate[n] = psi = 1 - lesser if argument > 0 else lesser
             right[n] = _flush(left[n] * psi)
-            left[n] = _flush(left[n] * psi * odds)
+            left[n] = _flush(left[n] * (lesser if argument > 0 else 1 - lesser))
     return validity
+
+
+@_for_any_shape(reads(2), reads(2), reads(1, "i8"), "f8")
+def walk(z: Floats, gates: Floats, targets: Ints, reach: float) -> tuple[Floats, Ints, Ints]:
+    """The validities of a tree of compact gates at z (axes, rows), found by visiting only the
+    active nodes, as compressed columns: values, models and row starts.
+
+    `targets[node]` is the gate that splits the node, or `-1 - model` for a leaf.
+    """
+    n_axes, n_rows = z.shape
+    n_leaves = len(gates) + 1
+    values, models = np.empty(2 * n_rows + n_leaves), np.empty(2 * n_rows + n_leaves, np.int64)
+    starts = np.empty(n_rows + 1, np.int64)
+    nodes, shares = np.empty(n_leaves, np.int64), np.empty(n_leaves)
+    count = 0
+    for n in range(n_rows):
+        starts[n] = count
+        if count + n_leaves > len(values):
+            values, models = np.concatenate((values, values)), np.concatenate((models, models))
+        nodes[0], shares[0], waiting = 0, 1.0, 1
+        while waiting:
+            waiting -= 1
+            k, share = targets[nodes[waiting]], shares[waiting]
+            while k >= 0:
+                argument = gates[k, 0]
+                for j in range(n_axes):
+                    argument += gates[k, 1 + j] * z[j, n]
+                if abs(argument) < reach:
+                    psi = formula(argument)
+                    nodes[waiting], shares[waiting] = 2 * k + 2, share * psi
+                    waiting += 1
+                    share *= 1 - psi
+                k = targets[2 * k + 2 if argument >= reach else 2 * k + 1]
+            values[count], models[count] = share, -1 - k
+            count += 1
+    starts[n_rows] = count
+    return values[:count], models[:count], starts
 
 
 @kernel(writes(2), reads(2), reads(2, "i8"))
 def ascend(shares: Floats, psi: Floats, slots: Ints) -> Floats:
-    """Derivatives (gates, rows) of the sum of `shares` by each gate's argument.
+    """Derivatives (gates, rows) of the sum of `shares` by each gate's log odds.
 
     `shares` (leaves, rows) holds validity times local output, and is used up.
     """
@@ -98,8 +149,8 @@ def squared_distances(z: Floats, centres: Floats, sigmas: Floats) -> Floats:
     return result
 
 
-@kernel(writes(2))
-def normalise_gaussians(squares: Floats) -> Floats:
+@_for_any_shape(writes(2))
+def normalise(squares: Floats) -> Floats:
     """Turn squared distances (units, rows) into validities in place.
 
     Each row's nearest unit is the reference, so nothing underflows far from all centres.
@@ -113,7 +164,7 @@ def normalise_gaussians(squares: Floats) -> Floats:
     for i in range(n_units):
         unit = squares[i]
         for n in range(n_rows):
-            unit[n] = _flush(_exp(0.5 * (nearest[n] - unit[n])))
+            unit[n] = _flush(_exp(formula(unit[n]) - formula(nearest[n])))
             total[n] += unit[n]
     for n in range(n_rows):
         total[n] = 1 / total[n]

@@ -5,9 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from lmnet.model.arrays import Floats, Frozen, Ints, require
+from lmnet.model.features.bases import Polynomial
 from lmnet.model.limits import MAX_STATES
+from lmnet.model.lowering.graph import Graph
+from lmnet.model.lowering.networks import Source, add_network
+from lmnet.model.lowering.program import Program
 from lmnet.model.network import BareNetwork
-from lmnet.model.recursion import Tables, recurse, tabulate
 
 
 class Wiring(Frozen, frozen=True):
@@ -47,9 +50,15 @@ class Wiring(Frozen, frozen=True):
     def first_output(self) -> int:
         return self.n_states + self.n_inputs
 
+    def jacobian(self, slopes: Floats) -> Floats:
+        """`[[A, B], [C, D]]`, from the network's derivatives (outputs, inputs)."""
+        by_known = np.eye(self.first_output + len(slopes), self.first_output)
+        by_known[self.first_output :, self.taps] = slopes
+        return np.vstack([by_known[self.sources], by_known[-self.n_outputs :]])
+
 
 class Loop(Frozen, frozen=True):
-    """All signals are in the user's units."""
+    """A network whose outputs feed its next inputs. All signals are in the user's units."""
 
     wiring: Wiring
     network: BareNetwork
@@ -68,8 +77,18 @@ class Loop(Frozen, frozen=True):
         return self.wiring.first_output + len(self.network.outputs)
 
     @cached_property
-    def tables(self) -> Tables | None:
-        return tabulate(self.network)
+    def graph(self) -> Graph | None:
+        """The lowering from `[state, u]` to the network's outputs. None for a user's basis."""
+        if not isinstance(self.network.features.basis, Polynomial):
+            return None
+        graph = Graph({"known": self.wiring.first_output}, ("y",), is_interpreted=True)
+        taps = Source("known", tuple(self.wiring.taps.tolist()))
+        add_network(graph, self.network, taps, "y", "float64")
+        return graph
+
+    @cached_property
+    def _program(self) -> Program | None:
+        return Program.of(self.graph) if self.graph else None
 
     def run(
         self,
@@ -90,11 +109,9 @@ class Loop(Frozen, frozen=True):
             gain = measured = np.empty((0, 0))
         trace = np.empty((len(u) + 1, self.n_signals))
         trace[-1] = 0.0
-        if self.tables:
+        if program := self._program:
             starts, u, gain, measured = map(np.ascontiguousarray, (starts, u, gain, measured))
-            recurse(
-                *self.tables, wiring.taps, wiring.sources, starts, u, bounds, gain, measured, trace
-            )
+            program.run(wiring.sources, starts, u, bounds, gain, measured, trace)
             return trace
         for state, first, end in zip(starts, bounds[:-1], bounds[1:], strict=True):
             trace[first, : wiring.n_states] = state
@@ -102,24 +119,19 @@ class Loop(Frozen, frozen=True):
                 trace[n] = self.signals(trace[n : n + 1, : wiring.n_states], u[n : n + 1])
                 trace[n + 1, : wiring.n_states] = trace[n, wiring.sources]
                 if gain.size:
-                    trace[n + 1, : len(gain)] += gain @ np.nan_to_num(
-                        measured[n] - self.outputs(trace[n])
-                    )
+                    miss = np.nan_to_num(measured[n] - self.outputs(trace[n]))
+                    trace[n + 1, : len(gain)] += gain @ miss
         return trace
 
     def signals(self, states: Floats, u: Floats) -> Floats:
-        """One step from many states at once: (rows, signals)."""
+        """The signals (rows, signals) of one step from each of states (rows, states)."""
         known = np.hstack([states, u])
         return np.hstack([known, self.network.predict(known[:, self.wiring.taps])])
 
     def outputs(self, signals: Floats) -> Floats:
+        """The y (..., outputs) among signals (..., signals)."""
         return signals[..., self.n_signals - self.wiring.n_outputs :]
 
     def jacobian(self, network_inputs: Floats) -> Floats:
         """`[[A, B], [C, D]]`: the next state and y, by state and u, at one point."""
-        wiring = self.wiring
-        by_known = np.eye(self.n_signals, wiring.first_output)
-        by_known[wiring.first_output :, wiring.taps] = self.network.gradient(network_inputs[None])[
-            0
-        ]
-        return np.vstack([by_known[wiring.sources], by_known[-wiring.n_outputs :]])
+        return self.wiring.jacobian(self.network.gradient(network_inputs[None])[0])

@@ -2,16 +2,9 @@
 
 import numpy as np
 
+from lmnet.model import blending
 from lmnet.model.arrays import Floats, Frozen, require
-from lmnet.model.blending import (
-    Validity,
-    active_outputs,
-    blend,
-    entries,
-    mix,
-    sum_by_row,
-    with_values,
-)
+from lmnet.model.blending import Validity, active_outputs, entries, mix, with_values
 from lmnet.model.partitions.gates import GateTree
 from lmnet.model.partitions.gaussians import Gaussians
 from lmnet.model.partitions.lattice import Lattice
@@ -20,7 +13,7 @@ Partition = GateTree | Gaussians | Lattice
 
 
 class Member(Frozen, frozen=True, omit_defaults=True):
-    """Everything is standardised, except the centres. A committee has several members."""
+    """One network of a committee. Everything is standardised, except the centres."""
 
     weight: float
     partition: Partition
@@ -42,8 +35,9 @@ class Member(Frozen, frozen=True, omit_defaults=True):
             if getattr(self, name) is not None:
                 self._freeze(name, 2, n_models, n_outputs)
         require(
-            self.limits is None or getattr(self.partition, "shape", "") == "ramp",
-            "only a tree of ramps takes 'limits'",
+            self.limits is None
+            or (isinstance(self.partition, GateTree) and self.partition.gate.is_compact),
+            "only a tree of ramps or other compact gates takes 'limits'",
         )
 
     @property
@@ -59,14 +53,12 @@ class Member(Frozen, frozen=True, omit_defaults=True):
         """The outputs' derivatives by the premise (outputs, axes, rows) and by the terms."""
         partition, validity = self.partition, self.partition.validity(z)
         if isinstance(validity, np.ndarray):
-            by_premise = [
-                partition.blend_slope(z, own @ terms)
-                for own in self.coefficients.transpose(1, 0, 2)
-            ]
+            by_output = self.coefficients.transpose(1, 0, 2)
+            by_premise = [partition.blend_slope(z, rows @ terms) for rows in by_output]
             return np.array(by_premise), mix(self.coefficients, validity)
         free = active_outputs(self.coefficients, validity, terms)
         held = clipped(free, self.limits, validity)
-        by_premise = [partition.blend_slope(z, with_values(validity, own)) for own in held.T]
+        by_premise = [partition.blend_slope(z, with_values(validity, local)) for local in held.T]
         by_terms = [
             mix(self.coefficients[:, o], with_values(validity, validity.data * moving))
             for o, moving in enumerate((held == free).T)
@@ -82,7 +74,8 @@ def clipped(outputs: Floats, limits: Floats | None, validity: Validity) -> Float
 def respond(
     coefficients: Floats, limits: Floats | None, validity: Validity, terms: Floats
 ) -> Floats:
+    """The blended outputs (outputs, rows), for arrays as in `Member`."""
     if limits is None:
-        return blend(coefficients, validity, terms)
+        return blending.blend(coefficients, validity, terms)
     outputs = clipped(active_outputs(coefficients, validity, terms), limits, validity)
-    return sum_by_row(validity, outputs * entries(validity)[2][:, None])
+    return blending.sum_by_row(validity, outputs * entries(validity)[2][:, None])

@@ -64,7 +64,7 @@ class BareNetwork(Frozen, frozen=True):
         return max(widest, len(self.inputs), self.members[0].coefficients[0].size)
 
     def predict(self, X: Floats) -> Floats:
-        """(rows, outputs)."""
+        """The outputs (rows, outputs)."""
         result = np.empty((len(X), len(self.outputs)))
         for rows in chunks(len(X), self._height):
             result[rows] = self.outputs.scaling.undo(self.respond(*self.features.evaluate(X[rows])))
@@ -89,18 +89,15 @@ class BareNetwork(Frozen, frozen=True):
         return result
 
     def gradient(self, X: Floats) -> Floats:
-        """(rows, outputs, inputs), with the derivatives of the validities included."""
+        """The derivatives (rows, outputs, inputs), those of the validities included."""
         result = np.empty((len(X), len(self.outputs), len(self.inputs)))
         for rows in chunks(len(X), self._height):
             z, terms = self.features.evaluate(X[rows])
-            by_premise, by_terms = (
-                np.zeros((len(self.outputs), *z.shape)),
-                np.zeros((len(self.outputs), *terms.shape)),
-            )
+            by_premise, by_terms = (np.zeros((len(self.outputs), *x.shape)) for x in (z, terms))
             for member in self.parts:
-                own_premise, own_terms = member.slopes(z, terms)
-                by_premise += member.weight * own_premise
-                by_terms += member.weight * own_terms
+                premise_slopes, term_slopes = member.slopes(z, terms)
+                by_premise += member.weight * premise_slopes
+                by_terms += member.weight * term_slopes
             result[rows] = self.features.slope(X[rows], by_premise, by_terms).transpose(2, 0, 1)
         result *= self.outputs.scaling.scale[:, None]
         return result
@@ -109,12 +106,11 @@ class BareNetwork(Frozen, frozen=True):
         """Each of a member's local models' validity at its own centre."""
         return member.partition.validity(self.features.evaluate(member.centres)[0]).diagonal()
 
-    def own_slopes(self, member: Member) -> Floats:
+    def local_slopes(self, member: Member) -> Floats:
         """(models, outputs, inputs): each local model's gradient by itself, at its centre."""
         by_premise = np.zeros((len(self.outputs), member.partition.n_axes, len(member.centres)))
-        slopes = self.features.slope(
-            member.centres, by_premise, member.coefficients.transpose(1, 2, 0)
-        )
+        by_terms = member.coefficients.transpose(1, 2, 0)
+        slopes = self.features.slope(member.centres, by_premise, by_terms)
         return slopes.transpose(2, 0, 1) * self.outputs.scaling.scale[:, None]
 
 
@@ -150,11 +146,11 @@ class Network(BareNetwork, frozen=True):
         return result * self.outputs.scaling.scale
 
     def in_domain(self, X: Floats) -> Flags:
-        """(rows,)."""
+        """Which rows (rows,) lie where there was training data."""
         return self._by_domain(self.domain.contains, X)
 
     def domain_distance(self, X: Floats) -> Floats:
-        """(rows,)."""
+        """The distances (rows,) of `Domain.distance`."""
         return self._by_domain(self.domain.distance, X)
 
     def _by_domain(self, function: Callable[[Floats], Any], X: Floats) -> Any:

@@ -85,20 +85,17 @@ class System(Frozen, frozen=True):
 
     @property
     def input_ranges(self) -> Floats:
-        """(2, inputs): the least and the greatest in training, as far as the network has seen
-        them."""
+        """(2, inputs): the least and the greatest that the network saw in training."""
         member = self.members[0]
         wiring, n_states = member.loop.wiring, member.loop.wiring.n_states
         margin = (member.high - member.low) * KNOWN_MARGIN / (1 + 2 * KNOWN_MARGIN)
+        seen = np.array([member.low + margin, member.high - margin])
         ranges = np.tile(self.mean_input, (2, 1))
         for tap, signal in enumerate(wiring.taps):
             for _ in range(n_states):  # follow a past input back to the present one
                 signal = wiring.sources[signal] if wiring.n_fed <= signal < n_states else signal
             if n_states <= signal < wiring.first_output:
-                ranges[:, signal - n_states] = (
-                    member.low[tap] + margin[tap],
-                    member.high[tap] - margin[tap],
-                )
+                ranges[:, signal - n_states] = seen[:, tap]
         return ranges
 
 

@@ -7,6 +7,7 @@ A field goes to the one of the same name. Where a class and its entry differ, `t
 from collections.abc import Callable
 from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import asdict
 
 from lmnet.dynamic.identification.record import SearchRecord
@@ -70,6 +71,8 @@ def to_entry(part: Any) -> Any:
     fields = {name: to_entry(getattr(part, name)) for name in kind.__struct_fields__}
     if isinstance(part, UserBasis):
         fields["function"] = part.function.name
+    if isinstance(part, Gaussians) and part.unit == "gaussian":
+        del fields["unit"]
     return kind(**fields)
 
 
@@ -80,6 +83,8 @@ def to_part(entry: Any, place: str, basis: Callable[[Floats], Any] | None = None
     if (kind := PARTS.get(type(entry))) is None:
         return entry
     fields = {key: to_part(value, f"{place}.{key}", basis) for key, value in asdict(entry).items()}
+    if isinstance(entry, entries.Gaussians) and entry.unit is UNSET:
+        del fields["unit"]
     if isinstance(entry, entries.UserBasis):
         if basis is None:
             raise BasisNeededError(entry.function)

@@ -6,7 +6,7 @@ the entries become, and docs/model-file.md says what they hold.
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 from numpy import ndarray as Array  # nested lists in the file
 
 from lmnet.model.arrays import require
@@ -74,6 +74,7 @@ class Gaussians(Entry, tag="gaussians", tag_field="kind"):
     smoothness: float
     tree: Tree | None = None
     axes: Array | None = None
+    unit: str | UnsetType = UNSET  # any name; left out for Gaussian units
 
 
 class Lattice(Entry, tag="lattice", tag_field="kind"):

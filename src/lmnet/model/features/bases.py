@@ -55,7 +55,7 @@ class Polynomial(Frozen, frozen=True, tag="polynomial", tag_field="kind"):
         return [(self._index[factors[:-1]], factors[-1]) for factors in higher]
 
     def terms(self, raw: Floats, x: Floats) -> Floats:
-        """(terms, rows)."""
+        """The values (terms, rows) of the terms."""
         terms = np.empty((self.n_terms, x.shape[1]))
         terms[0] = 1.0
         if self.degree > 0:
@@ -181,9 +181,8 @@ class UserBasis(Frozen, frozen=True, tag="user", tag_field="kind"):
         result = np.empty((len(coefficients), *x.shape))
         for j in range(len(x)):
             size = np.abs(raw[:, j])
-            step = (
-                np.clip(size * 1e-3, scale[j] * 1e-10, scale[j] * _DIFFERENCE_STEP) + size * 1e-12
-            )
+            step = np.clip(size * 1e-3, scale[j] * 1e-10, scale[j] * _DIFFERENCE_STEP)
+            step += size * 1e-12
             above, below = raw.copy(), raw.copy()
             above[:, j] += np.where((raw[:, j] < 0) & (size <= step), 0, step)
             below[:, j] -= np.where((raw[:, j] >= 0) & (size <= step), 0, step)

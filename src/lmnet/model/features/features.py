@@ -40,13 +40,9 @@ class Features(Frozen, frozen=True):
     def __post_init__(self) -> None:
         self._freeze("premise", None, dtype=np.int64)
         self._freeze("consequent", self.basis.n_inputs, dtype=np.int64)
-        for columns in (
-            self.premise.tolist(),
-            self.consequent.tolist(),
-            self.warp.columns.tolist() if self.warp else [],
-        ):
+        for columns in (self.premise, self.consequent, *([self.warp.columns] if self.warp else [])):
             require(
-                len(set(columns) & set(range(len(self.inputs)))) == len(columns),
+                len(set(columns.tolist()) & set(range(len(self.inputs)))) == len(columns),
                 "'premise', 'consequent' and 'warp' should each list distinct inputs",
             )
 
@@ -78,9 +74,8 @@ class Features(Frozen, frozen=True):
         """The X (rows, inputs) that `standardise` turns into u."""
         u = u.copy()
         if warp := self.warp:
-            u[warp.columns] = (
-                warp.origin + warp.width * np.sinh(warp.scaling.undo(u[warp.columns]))
-            ).T
+            unwarped = np.sinh(warp.scaling.undo(u[warp.columns]))
+            u[warp.columns] = (warp.origin + warp.width * unwarped).T
         return self.inputs.scaling.undo(u)
 
     def evaluate(self, X: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 from lmnet.model import kernels
 from lmnet.model.arrays import Floats, Frozen, require
 
-# A column whose spread is below this share of its size differs only by rounding.
+# A column whose extent is below this share of its size differs only by rounding.
 _ROUNDING = 1e-14
 
 
@@ -31,13 +31,13 @@ class Scaling(Frozen, frozen=True):
         def measured(j: int) -> tuple[float, float]:
             # Measured from a row, a constant is exactly zero; in its own size, nothing overflows.
             column = table[:, j] - origin[j]
-            spread, size = max(column.max(), -column.min()), abs(origin[j])
-            if spread <= _ROUNDING * size or spread < 1e-290:
+            extent, size = max(column.max(), -column.min()), abs(origin[j])
+            if extent <= _ROUNDING * size or extent < 1e-290:
                 return origin[j], max(size, 1.0)
-            column /= spread
+            column /= extent
             column -= (mean := np.dot(share, column))
             deviation = np.sqrt(np.dot(share, np.square(column, out=column)))
-            return origin[j] + spread * mean, spread * max(deviation, _ROUNDING)
+            return origin[j] + extent * mean, extent * max(deviation, _ROUNDING)
 
         return cls(*np.reshape(list(each(measured, range(table.shape[1]))), (-1, 2)).T)
 

@@ -25,9 +25,8 @@ class Warp(Frozen, frozen=True):
 
     def apply(self, u: Floats) -> None:
         """Warp the inputs (inputs, rows) in place."""
-        u[self.columns] = self.scaling.apply(
-            np.arcsinh((u[self.columns].T - self.origin) / self.width)
-        )
+        warped = np.arcsinh((u[self.columns].T - self.origin) / self.width)
+        u[self.columns] = self.scaling.apply(warped)
 
     def slope(self, u: Floats) -> Floats:
         """The derivatives (columns, rows) of the warped inputs, at u before warping."""

@@ -1,10 +1,11 @@
-"""The flat partition: normalised Gaussians."""
+"""The flat partition: normalised radial units."""
 
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
-from lmnet.model import kernels
+from lmnet.model import kernels, shapes
 from lmnet.model.arrays import Floats, Frozen, require
 from lmnet.model.blending import Validity, mix
 from lmnet.model.partitions.tree import Tree
@@ -14,10 +15,10 @@ SIGMAS_PER_BOX = 3.0
 
 
 class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
-    """`Phi_i = mu_i / sum_j mu_j`, with `mu_i = exp(-|(z - centres[i]) / sigmas[i]|² / 2)`.
+    """Units `mu_i = exp(unit(|(z - centres[i]) / sigmas[i]|²))`, normalised to sum to one.
 
-    An oblique Gaussian first turns `z - centres[i]` onto its own `axes`. Gaussians on boxes have
-    a `tree` of the halvings that made them, which plays no part in evaluation.
+    An oblique unit first turns `z - centres[i]` onto its `axes`. Units on boxes have a `tree`
+    of the halvings that made them, which plays no part in evaluation.
     """
 
     centres: Floats  # (models, axes)
@@ -25,6 +26,7 @@ class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
     smoothness: float
     tree: Tree | None = None
     axes: Floats | None = None  # (models, axes, axes): one direction a row
+    unit: str = "gaussian"  # a file in `shapes/units`
 
     def __post_init__(self) -> None:
         self._freeze("centres", self.tree.n_leaves if self.tree else None, None)
@@ -35,10 +37,16 @@ class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
             self.widths.size and (self.sigmas > 1e-100).all(),
             "'widths' and 'smoothness' should be positive",
         )
+        shapes.find("units", self.unit)
 
     @classmethod
     def on_boxes(cls, low: Floats, high: Floats, smoothness: float, tree: Tree) -> "Gaussians":
+        """A unit in the middle of each box, whose corners are (models, axes)."""
         return cls((low + high) / 2, (high - low) / SIGMAS_PER_BOX, smoothness, tree)
+
+    @property
+    def profile(self) -> shapes.Shape:
+        return shapes.find("units", self.unit)
 
     @property
     def n_models(self) -> int:
@@ -80,21 +88,26 @@ class Gaussians(Frozen, frozen=True, tag="gaussians", tag_field="kind"):
         low[first], high[first] = low[first:end].min(axis=0), high[first:end].max(axis=0)
         kept = np.r_[: first + 1, end : self.n_models]
         tree, _ = self.tree.collapsed(node)
-        return self.on_boxes(low[kept], high[kept], self.smoothness, tree)
+        return replace(self.on_boxes(low[kept], high[kept], self.smoothness, tree), unit=self.unit)
 
     def validity(self, z: Floats) -> Floats:
-        """(models, rows) at z (axes, rows)."""
+        """The validities (models, rows) at z (axes, rows)."""
+        return kernels.normalise(self.profile.formula)(self._squares(z))
+
+    def _squares(self, z: Floats) -> Floats:
+        """The squared distances (models, rows) from the centres, in sigmas."""
         if self.axes is None:
-            squares = kernels.squared_distances(np.ascontiguousarray(z), self.centres, self.sigmas)
-        else:
-            turned = self.whiteners @ z - self.whiteners @ self.centres[..., None]
-            squares = np.einsum("ian,ian->in", turned, turned, order="C")
-        return kernels.normalise_gaussians(squares)
+            return kernels.squared_distances(np.ascontiguousarray(z), self.centres, self.sigmas)
+        turned = self.whiteners @ z - self.whiteners @ self.centres[..., None]
+        return np.einsum("ian,ian->in", turned, turned, order="C")
 
     def blend_slope(self, z: Floats, local: Validity) -> Floats:
         """`sum_i local_i * dPhi_i/dz` as (axes, rows), for local outputs (models, rows)."""
-        validity = self.validity(z)
-        pull = validity * (local - (validity * local).sum(axis=0))
+        squares, unit = self._squares(z), self.profile
+        # A Gaussian's slope is the same everywhere, and a square root has none at zero.
+        decay = -2 * unit.slope(np.ones(1) if unit.is_separable else squares + 1e-30)
+        validity = kernels.normalise(unit.formula)(squares)
+        pull = decay * validity * (local - (validity * local).sum(axis=0))
         precisions = self.whiteners.mT @ self.whiteners
         towards = mix((precisions @ self.centres[..., None])[..., 0], pull)
         return towards - np.einsum("abn,bn->an", mix(precisions, pull), z)

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array
 from lmnet.model.arrays import Floats, Frozen, Ints, require
 from lmnet.model.blending import sum_by_row
 from lmnet.model.limits import MAX_LATTICE_AXES
-from lmnet.model.partitions.ramps import ramp, ramp_slope
+from lmnet.model.shapes import ramp
 
 Layout = Literal["grid", "offset"]
 
@@ -70,9 +70,14 @@ class Lattice(Frozen, frozen=True, tag="lattice", tag_field="kind"):
     def tree(self) -> None:
         return None
 
+    @cached_property
+    def indices(self) -> Ints:
+        """(cells, axes): each stored unit's place on the lattice."""
+        return np.array(np.unravel_index(self.cells, self.counts)).T
+
     def peaks(self) -> tuple[Ints, Floats]:
         """(cells, axes): each stored unit's indices, and where it peaks."""
-        indices = np.array(np.unravel_index(self.cells, self.counts)).T
+        indices = self.indices
         steps = indices.astype(float)
         if self.layout == "offset":
             steps[:, 0] += 0.5 * (indices[:, 1:].sum(axis=1) % 2)
@@ -93,7 +98,7 @@ class Lattice(Frozen, frozen=True, tag="lattice", tag_field="kind"):
             lower = position.astype(np.int64)
             argument = position - lower - 0.5
             if j == along:
-                upper_share = ramp_slope(argument) / self.spacing[j]
+                upper_share = ramp.slope(argument) / self.spacing[j]
                 lower_share = -upper_share
             else:
                 upper_share = ramp(argument)

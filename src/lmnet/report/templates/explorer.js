@@ -14,7 +14,7 @@
       const std = new Float64Array(y.length);
       evaluate(x, y);
       trust(x, std, inside);
-      return { y, reach: std.map((own, o) => own * facts.reach[o]), inside: inside[0] > 0 };
+      return { y, reach: std.map((value, o) => value * facts.reach[o]), inside: inside[0] > 0 };
     }
     const state = Float64Array.from(facts.state);
     for (let k = 0; k < facts.steps; k++) {

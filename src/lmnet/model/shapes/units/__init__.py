@@ -1,0 +1,1 @@
+"""Units: the logarithm of an activation, which falls with the squared distance in sigmas."""

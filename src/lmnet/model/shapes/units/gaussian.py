@@ -1,0 +1,5 @@
+"""The Gaussian bell."""
+
+
+def gaussian(square: float) -> float:
+    return -0.5 * square
