@@ -22,6 +22,7 @@ MODELS = {
     "narx": lambda: lmnet.NARXModel(2, [0, 1, 2], n_models=3, dead_time=1).fit(U, Y, dt=0.1),
     "committee": lambda: lmnet.StateSpaceModel(2, n_models=2, n_members=3).fit(V, W, dt=0.1),
     "lolimot": lambda: lmnet.NARXModel(2, 2, regressor=lmnet.LolimotRegressor(3)).fit(U, Y),
+    "lattice": lambda: lmnet.NARXModel(1, 1, regressor=lmnet.LatticeRegressor(4)).fit(U, Y),
     "no-state": lambda: lmnet.NARXModel(0, [0], n_models=2).fit(U, np.tanh(U)),
     "no-input": lambda: lmnet.NARXModel(2, n_models=2).fit(None, Y),
     "integrating": lambda: lmnet.StateSpaceModel(1, n_models=1, integrates=True).fit(
@@ -150,6 +151,17 @@ def test_a_dynamic_fmu(tmp_path):
             input=signals(V, time[: n_steps + 1], u[: n_steps + 1]),
         )
         assert off(y, np.column_stack([result[name][parts::parts] for name in W])) < 1e-9
+
+
+def test_an_fmu_keeps_awkward_names_and_units(tmp_path):
+    frame = pd.DataFrame(steps(100, width=len(AWKWARD)), columns=AWKWARD)
+    frame.attrs["units"] = {"int": 'mV<"', "=1+1": 'MV<"', "state": 'mV<"'}
+    model = lmnet.HilomotRegressor(1).fit(frame[AWKWARD[:-2]], frame[AWKWARD[-2:]])
+    export.to_fmu(model, path := str(tmp_path / "m.fmu"), binary=False)
+    assert validate_fmu(path) == []
+    variables = fmpy.read_model_description(path).modelVariables
+    assert [x.name for x in variables] == [*AWKWARD, "in_domain_"]
+    assert {x.name: x.unit for x in variables if x.unit} == frame.attrs["units"]
 
 
 def test_a_static_fmu_builds_from_its_sources(tmp_path):

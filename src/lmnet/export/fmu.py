@@ -11,10 +11,6 @@ import uuid
 import zipfile
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element, SubElement
-
-import numpy as np
 
 from lmnet.dynamic.running import one_row
 from lmnet.export.c import sources
@@ -22,7 +18,6 @@ from lmnet.export.loops import template
 from lmnet.export.subject import Subject, distinct, identifier
 from lmnet.io.atomic import write_atomically
 from lmnet.io.extras import extra
-from lmnet.model.arrays import Floats
 from lmnet.version import __version__
 
 # In a process of its own, because the build prints as it goes.
@@ -49,16 +44,22 @@ def to_fmu(
     usual = subject.view.usual_input if u0 is None else one_row(u0, model.system_.inputs, "u0")
     code = sources(subject, name, state)
     guid = str(uuid.uuid5(uuid.NAMESPACE_OID, "".join(code.values())))
-    code[f"{name}_fmi.c"] = template("fmi.c.jinja").render(
-        name=name,
-        NAME=name.upper(),
-        guid=guid,
-        subject=subject,
-        usual=[*usual.tolist(), 0.0],
-        n_states=len(state),
-    )
+    states = [f"first_state[{j}]" for j in range(len(state))]
+    given = [*subject.inputs.names, *subject.outputs.names, *states, "in_domain"]
+    context = {
+        "name": name,
+        "NAME": name.upper(),
+        "guid": guid,
+        "version": __version__,
+        "subject": subject,
+        "usual": usual.tolist(),
+        "state": state.tolist(),
+        "names": distinct(given, _text),
+        "units": [unit and _text(unit) for unit in (*subject.inputs.units, *subject.outputs.units)],
+    }
+    code[f"{name}_fmi.c"] = template("fmi.c.jinja").render(context)
     files = {f"sources/{file}": text.encode() for file, text in code.items()}
-    files["modelDescription.xml"] = _description(subject, name, guid, usual, state)
+    files["modelDescription.xml"] = template("description.xml.jinja").render(context).encode()
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as fmu:
         for file, content in (files | (_built(files) if binary else {})).items():
@@ -67,6 +68,7 @@ def to_fmu(
 
 
 def _built(files: dict[str, bytes]) -> dict[str, bytes]:
+    """The files of the library that FMPy builds from the sources."""
     extra("fmpy", "fmu")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "sources").mkdir()
@@ -94,76 +96,5 @@ def _built(files: dict[str, bytes]) -> dict[str, bytes]:
 
 
 def _text(text: str) -> str:
-    """Without the control characters, which XML or FMI forbid."""
+    """A name without the control characters, which XML or FMI forbid."""
     return re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", text) or "unnamed"
-
-
-def _description(subject: Subject, name: str, guid: str, usual: Floats, state: Floats) -> bytes:
-    """Value references count inputs, outputs and then states, as the C code does."""
-    root = Element(
-        "fmiModelDescription", fmiVersion="2.0", modelName=name, guid=guid,
-        description=subject.title, generationTool=f"lmnet {__version__}",
-        variableNamingConvention="flat",
-    )  # fmt: skip
-    simulation = SubElement(
-        root, "CoSimulation", modelIdentifier=name, canHandleVariableCommunicationStepSize="true",
-        canGetAndSetFMUstate="true",
-    )  # fmt: skip
-    listed = SubElement(simulation, "SourceFiles")
-    for file in (f"{name}.c", f"{name}_fmi.c"):
-        SubElement(listed, "File", name=file)
-    units = [unit and _text(unit) for unit in (*subject.inputs.units, *subject.outputs.units)] + [
-        ""
-    ] * len(state)
-    if any(units):
-        SubElement(root, "UnitDefinitions").extend(
-            Element("Unit", name=unit) for unit in dict.fromkeys(units) if unit
-        )
-    if subject.dt:
-        SubElement(
-            root,
-            "DefaultExperiment",
-            startTime="0",
-            stopTime=repr(100 * subject.dt),
-            stepSize=repr(subject.dt),
-        )
-
-    given = [
-        *subject.inputs.names,
-        *subject.outputs.names,
-        *(f"first_state[{j}]" for j in range(len(state))),
-    ]
-    *names, flag = distinct([*given, "in_domain"], _text)
-    roles: list[tuple[dict[str, str], float | None]] = [
-        *(({"causality": "input"}, start) for start in usual.tolist()),
-        *(({"causality": "output"}, None) for _ in subject.outputs.names),
-        *(({"causality": "parameter", "variability": "fixed"}, start) for start in state.tolist()),
-    ]
-    variables = SubElement(root, "ModelVariables")
-    for reference, (own, unit, (role, start)) in enumerate(zip(names, units, roles, strict=True)):
-        variable = SubElement(
-            variables, "ScalarVariable", {"name": own, "valueReference": str(reference)} | role
-        )
-        SubElement(
-            variable,
-            "Real",
-            ({"unit": unit} if unit else {}) | ({} if start is None else {"start": repr(start)}),
-        )
-    inside = SubElement(
-        variables,
-        "ScalarVariable",
-        name=flag,
-        valueReference="0",
-        causality="output",
-        variability="discrete",
-    )
-    SubElement(inside, "Boolean")
-
-    structure = SubElement(root, "ModelStructure")
-    indices = [*(len(usual) + np.arange(len(subject.outputs))), len(names)]
-    for part in ("Outputs", "InitialUnknowns"):
-        SubElement(structure, part).extend(
-            Element("Unknown", index=str(index + 1)) for index in indices
-        )
-    ElementTree.indent(root)
-    return ElementTree.tostring(root, "UTF-8", xml_declaration=True)
