@@ -40,11 +40,9 @@ def to_c(
 
 
 def sources(subject: Subject, name: str, state: Floats) -> dict[str, str]:
-    listing, domain, size = (
-        Listing(subject.dtype),
-        subject.domain(),
-        np.dtype(subject.dtype).itemsize,
-    )
+    """The text of the header and of the source, by file name. `state` (states,) is the first."""
+    listing, domain = Listing(subject.dtype), subject.domain()
+    size = np.dtype(subject.dtype).itemsize
     arguments, y, allowed = subject.examples(_TEST_VECTORS)
     roles = {"input": subject.inputs, "output": subject.outputs}
     context: dict[str, Any] = {
@@ -86,7 +84,7 @@ def sources(subject: Subject, name: str, state: Floats) -> dict[str, str]:
 
 
 def literal(text: str) -> str:
-    """In ASCII, with nothing that could end a string or a comment, or make a trigraph."""
+    """A C string in ASCII, with nothing that could end it or a comment, or make a trigraph."""
     escaped = re.sub(
         rb'[^ -~]|["\\?]|(?<=\*)/|(?<=/)\*', lambda found: b"\\%03o" % found[0][0], text.encode()
     )

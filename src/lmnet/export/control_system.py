@@ -17,22 +17,14 @@ def to_control(model: Any, name: str | None = None) -> Any:
     control = extra("control", "control")
     options: dict[str, Any] = {} if name is None else {"name": identifier(name)}
     if isinstance(model, Linearization):
-        linear = control.ss(
-            model.A,
-            model.B,
-            model.C,
-            model.D,
-            model.dt,
-            **_signals(model.inputs, model.outputs),
-            **options,
-        )
+        options |= _signals(model.inputs, model.outputs)
+        linear = control.ss(model.A, model.B, model.C, model.D, model.dt, **options)
         linear.params = {"input_names": model.inputs, "output_names": model.outputs}
         return linear
     subject = Subject.of(model)
     graph, inputs, outputs = subject.graph, subject.inputs.names, subject.outputs.names
-    options |= _signals(inputs, outputs) | {
-        "params": {"input_names": inputs, "output_names": outputs}
-    }
+    options |= _signals(inputs, outputs)
+    options["params"] = {"input_names": inputs, "output_names": outputs}
     if not subject.is_dynamic:
         return control.nlsys(None, lambda t, x, u, params: graph(u)[0], dt=None, **options)
     return control.nlsys(

@@ -13,6 +13,7 @@ from scipy.stats import qmc
 
 from lmnet.arguments.tables import select
 from lmnet.dynamic.running import mean_output, resting_states
+from lmnet.explain.formulas import known_units
 from lmnet.export.subject import Subject, distinct
 from lmnet.io.atomic import write_atomically
 from lmnet.io.csv_file import to_csv
@@ -78,12 +79,7 @@ def to_table(
 
     everywhere, known = np.split(_largest(misses, breakpoints, is_cheap=not subject.is_dynamic), 2)
     table.attrs = {
-        "units": {
-            name: unit
-            for signals in (subject.inputs, subject.outputs)
-            for name, unit in zip(signals.names, signals.units, strict=True)
-            if unit
-        },
+        "units": known_units(subject.inputs, subject.outputs),
         "worst_error": dict(zip(subject.outputs.names, everywhere.tolist(), strict=True)),
         "worst_error_in_domain": dict(zip(subject.outputs.names, known.tolist(), strict=True)),
     }
@@ -103,22 +99,18 @@ def _grid(subject: Subject, axes: Any, held: list[int]) -> tuple[list[int], list
     )
     require(not set(columns) & set(held), "an input cannot be both an axis and fixed")
     wanted: list[Any] = list(axes.values()) if isinstance(axes, Mapping) else [None] * len(columns)
-    wanted = [_USUAL_POINTS.get(len(columns), 5) if own is None else own for own in wanted]
-    size = math.prod(int(own) if isinstance(own, Integral) else np.size(own) for own in wanted)
+    wanted = [_USUAL_POINTS.get(len(columns), 5) if axis is None else axis for axis in wanted]
+    size = math.prod(int(axis) if isinstance(axis, Integral) else np.size(axis) for axis in wanted)
     limit = MAX_STEADY_TABLE if subject.is_dynamic else MAX_TABLE
     require(size <= limit, f"the table would have {size:,} rows, and the limit is {limit:,}")
     breakpoints = []
-    for j, own in zip(columns, wanted, strict=True):
-        points = (
-            np.linspace(low[j], high[j], max(int(own), 0))
-            if isinstance(own, Integral)
-            else np.array(own, dtype=float)
-        )
+    for j, axis in zip(columns, wanted, strict=True):
+        if isinstance(axis, Integral):
+            axis = np.linspace(low[j], high[j], max(int(axis), 0))
+        points = np.array(axis, dtype=float)
+        is_list = points.ndim == 1 and len(points) > 1 and np.isfinite(points).all()
         require(
-            points.ndim == 1
-            and len(points) > 1
-            and np.isfinite(points).all()
-            and (np.diff(points) > 0).all(),
+            is_list and (np.diff(points) > 0).all(),
             f"the axis '{names[j]}' needs two or more rising breakpoints",
         )
         breakpoints.append(points)
@@ -138,11 +130,9 @@ def _steady(subject: Subject) -> Map:
     members = subject.model.system_.members
 
     def rest(u: Floats) -> tuple[Floats, bool]:
-        signals = [
-            m.loop.signals(state[None], u[None])
-            for m, state in zip(members, resting_states(members, u), strict=True)
-        ]
-        known = np.mean([m.departure(own) is None for m, own in zip(members, signals, strict=True)])
+        states = zip(members, resting_states(members, u), strict=True)
+        signals = [m.loop.signals(state[None], u[None]) for m, state in states]
+        known = np.mean([m.departure(row) is None for m, row in zip(members, signals, strict=True)])
         return mean_output(members, signals)[0], bool(known >= 0.5)
 
     def evaluate(X: Floats) -> tuple[Floats, Flags]:
@@ -157,26 +147,19 @@ def _largest(
 ) -> Floats:
     """Each column's greatest value: in the middles of the cells and, if that is cheap, at many
     more points, from the worst of which it climbs."""
-    points = _mesh([(own[1:] + own[:-1]) / 2 for own in breakpoints])
+    points = _mesh([(axis[1:] + axis[:-1]) / 2 for axis in breakpoints])
     if not is_cheap:
         return misses(points).max(axis=0)
-    low, high = np.array([own[[0, -1]] for own in breakpoints]).T
+    low, high = np.array([axis[[0, -1]] for axis in breakpoints]).T
     rng = np.random.default_rng(0)
-    points = np.vstack(
-        [points, qmc.scale(qmc.Sobol(len(low), seed=rng).random(_PROBES), low, high)]
-    )
-    values, reach = misses(points), (high - low) / [len(own) for own in breakpoints]
+    probes = qmc.scale(qmc.Sobol(len(low), seed=rng).random(_PROBES), low, high)
+    points = np.vstack([points, probes])
+    values, reach = misses(points), (high - low) / [len(axis) for axis in breakpoints]
     for _ in range(_CLIMBS):
         best = np.unique(np.argsort(-values, axis=0)[:_CLIMBERS])
-        trials = np.clip(
-            np.repeat(points[best], 16, axis=0)
-            + reach * rng.normal(size=(16 * len(best), len(low))),
-            low,
-            high,
-        )
-        points, values = (
-            np.vstack([points[best], trials]),
-            np.vstack([values[best], misses(trials)]),
-        )
+        moves = reach * rng.normal(size=(16 * len(best), len(low)))
+        trials = np.clip(np.repeat(points[best], 16, axis=0) + moves, low, high)
+        points = np.vstack([points[best], trials])
+        values = np.vstack([values[best], misses(trials)])
         reach = 0.6 * reach
     return values.max(axis=0)
