@@ -55,5 +55,7 @@ def test_mistakes(run, runs):
     outcome = run(IDENTIFY)
     assert outcome.status == 1
     assert "run1.csv, the time stamps are uneven: line 102" in outcome.err
+    table(0).assign(level=np.nan).to_csv("empty.csv", index=False)
+    assert "column 'level' has no values" in run("identify empty.csv --target level").err
     run("fit bench.csv --target torque --method lolimot")
     assert "use lmnet predict" in run("simulate model.json run2.csv").err

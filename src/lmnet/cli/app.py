@@ -13,9 +13,7 @@ from lmnet.cli.console import note
 from lmnet.cli.export import export
 from lmnet.cli.fit import fit
 from lmnet.cli.identify import identify
-from lmnet.cli.options import (
-    with_table_options,
-)
+from lmnet.cli.options import with_table_options
 from lmnet.cli.predict import predict
 from lmnet.cli.report import report
 from lmnet.cli.show import show

@@ -10,12 +10,7 @@ from typer import Option
 import lmnet
 from lmnet.cli import options
 from lmnet.cli.console import check_writable, note
-from lmnet.cli.options import (
-    given,
-    numbers_in,
-    option,
-    settings,
-)
+from lmnet.cli.options import given, numbers_in, option, settings
 from lmnet.io.atomic import write_atomically
 
 

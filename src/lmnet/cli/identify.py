@@ -8,10 +8,7 @@ from typer import Argument, Option
 import lmnet
 from lmnet.cli import options
 from lmnet.cli.console import check_writable, connected, interruptible, note
-from lmnet.cli.options import (
-    Reading,
-    option,
-)
+from lmnet.cli.options import Reading, option
 from lmnet.cli.report import write_report
 
 
@@ -65,6 +62,10 @@ def identify(
         ys.append(table.iloc[:, : len(target)])
         us.append(table.iloc[:, len(target) :])
         times.append(stamps)
+    for tables in (ys, us):
+        for name in tables[0]:
+            if not any(table[name].count() for table in tables):
+                raise ValueError(f"column '{name}' has no values in any run")
     with connected(scheduler), interruptible():
         model = lmnet.identify(
             us if inputs else None,

@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any
 import lmnet
 from lmnet.cli import options
 from lmnet.cli.console import check_writable, connected, note
-from lmnet.cli.options import (
-    Reading,
-)
+from lmnet.cli.options import Reading
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,10 +6,7 @@ from typing import Annotated
 import lmnet
 from lmnet.cli import options
 from lmnet.cli.console import check_writable, note
-from lmnet.cli.options import (
-    Reading,
-    option,
-)
+from lmnet.cli.options import Reading, option
 
 
 def simulate(

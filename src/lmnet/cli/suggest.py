@@ -9,13 +9,7 @@ from typer import Argument, Option
 import lmnet
 from lmnet.cli import options
 from lmnet.cli.console import check_writable, note
-from lmnet.cli.options import (
-    Method,
-    Reading,
-    numbers_in,
-    option,
-    settings,
-)
+from lmnet.cli.options import Method, Reading, numbers_in, option, settings
 
 if TYPE_CHECKING:
     import pandas as pd
