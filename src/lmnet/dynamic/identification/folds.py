@@ -1,16 +1,19 @@
 """Fitting one form with one fold held out. Each call holds all it needs, so it runs anywhere."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from lmnet.dynamic.data.runs import Runs
 from lmnet.dynamic.identification.candidates import CandidateForm
-from lmnet.dynamic.identification.validation import held_out_errors
-from lmnet.dynamic.objective.simulation_error import LoopEstimate, SimulationError
+from lmnet.dynamic.identification.simulator import simulator_of
+from lmnet.dynamic.identification.validation import WINDOW, drift, held_out_errors
+from lmnet.dynamic.objective.simulation_error import LoopEstimate
 from lmnet.dynamic.objective.task import Task
 from lmnet.dynamic.starts.linear import has_rows
+from lmnet.dynamic.states import initial_state
 from lmnet.estimation.estimate import Effort, Estimate
 from lmnet.growth.refined.splits import split_leaves
 from lmnet.model.arrays import Flags, Floats
@@ -26,6 +29,7 @@ class FoldFit(NamedTuple):
     estimate: LoopEstimate
     n_models: int
     errors: Floats  # (held-out rows, outputs)
+    drift: Floats  # (outputs,)
 
 
 @dataclass(frozen=True)
@@ -65,18 +69,21 @@ class Fitter:
     def moved(
         self, candidate: CandidateForm, fit: FoldFit, runs: Runs, trained: Flags
     ) -> LoopEstimate:
-        old, theta = fit.estimate, fit.estimate.network_parameters
-        task = replace(old.objective.task, runs=runs, trained=trained)
+        """A fit, refined on the `trained` rows of some runs."""
+        old = fit.estimate
+        task, parameters = replace(old.objective.task, runs=runs, trained=trained), old.parameters
         if not candidate.refines and fit.n_models == 1:
             return self.started(candidate, task)
-        if np.array_equal(task.runs.bounds, old.objective.task.runs.bounds):
-            new = Estimate.at(replace(old.objective, task=task), old.parameters)
-        else:  # other runs have other initial states, which are fitted first
-            new = replace(
-                SimulationError.estimate(old.objective.structure, task, theta), damping=0.0
+        if not np.array_equal(runs.bounds, old.objective.task.runs.bounds):
+            simulator, (guess, scale) = simulator_of(old), task.initial_states
+            states = [
+                initial_state(simulator, runs.u[first:end], runs.y[first:end][:WINDOW])
+                for first, end in pairwise(runs.bounds)
+            ]
+            parameters = np.append(
+                (states - guess)[:, : len(scale)] / scale, old.network_parameters
             )
-            for _ in range(2):
-                new = new.stepped(self._effort, n_held=len(theta))
+        new = Estimate.at(replace(old.objective, task=task), parameters)
         return self._refined(replace(new, damping=old.damping)) if candidate.refines else new
 
     @property
@@ -92,4 +99,4 @@ class Fitter:
         objective = estimate.objective
         n_models = objective.structure.network(estimate.network_parameters).n_models
         self.progress.update(f"{objective.task.form.describe()}, size {n_models}")
-        return FoldFit(estimate, n_models, held_out_errors(estimate))
+        return FoldFit(estimate, n_models, held_out_errors(estimate), drift(estimate))

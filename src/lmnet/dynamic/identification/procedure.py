@@ -14,13 +14,13 @@ from lmnet.dynamic.identification.folds import ROUND, Fitter, FoldFit
 from lmnet.dynamic.identification.record import SearchRecord
 from lmnet.dynamic.identification.search import FormSearch
 from lmnet.dynamic.identification.simulator import finished
-from lmnet.dynamic.identification.trial import FormTrial, log_error, rms
-from lmnet.dynamic.identification.validation import diverges
+from lmnet.dynamic.identification.trial import FormTrial, log_error
+from lmnet.dynamic.identification.validation import diverges, rms
 from lmnet.dynamic.objective.simulation_error import LoopEstimate
 from lmnet.model.system import Simulator, System
 from lmnet.runtime.progress import Progress
 from lmnet.runtime.threads import run_jobs
-from lmnet.selection.ensemble import ensemble
+from lmnet.selection.ensemble import FAILURE, ensemble
 from lmnet.selection.search import Sizes
 from lmnet.selection.splitter import N_FOLDS
 
@@ -60,7 +60,7 @@ class Procedure:
             searches = self._search(runs, candidates, n_threads, progress)
             last = searches[-1]
             winner, baseline, stopped = (
-                last.winner(),
+                last.ranking()[0],
                 last.baseline(),
                 last.fitter.progress.halted(),
             )
@@ -124,11 +124,18 @@ class Procedure:
 
         first = new_search("search", _SEARCH_ROWS if is_long else _LONG, _SEARCH_BUDGET)
         first.grow(first.begin(candidates))
-        winner, baseline = first.winner(), first.baseline()
+        winner, baseline = first.ranking()[0], first.baseline()
         if not is_long or winner is baseline or not winner.candidate.grows or progress.halted():
             return [first]
         second = new_search("growth", _GROWTH_ROWS, _WINNER_BUDGET)
-        second.grow(second.take_over([winner, baseline])[:1])
+        second.take_over(baseline)
+        for (
+            trial
+        ) in first.ranking():  # one that diverges on the further rows makes way for the next
+            moved = second.take_over(trial)
+            if moved.error < trial.error + FAILURE or progress.halted():
+                second.grow([moved])
+                break
         return [first, second]
 
     def _part(self, runs: Runs, n_rows: int) -> Runs:

@@ -21,7 +21,7 @@ from lmnet.selection.ensemble import FAILURE
 from lmnet.selection.search import Candidate, Patience, search
 from lmnet.selection.splitter import by_time
 
-_SURVIVORS = (6, 4, 3, 2)  # in each round
+_SURVIVORS = (12, 5, 3, 2)  # in each round. Linear errors say little, so many are split once.
 _PATIENCE = Patience(n_models=2, share=0.8)  # two rounds
 
 Jobs = list[Callable[[], FoldFit | None]]  # one for each fold
@@ -54,16 +54,14 @@ class FormSearch:
             raise ValueError(f"the runs are too short for {candidates[0].form.describe()}")
         return firsts
 
-    def take_over(self, trials: Sequence[FormTrial]) -> list[FormTrial]:
-        """Another search's trials, fitted to these runs."""
-        jobs: list[Jobs] = [
-            [
-                partial(self.fitter.again, trial.candidate, fit, self.runs, rows)
-                for fit, rows in zip(trial.fits, self._trained, strict=True)
-            ]
-            for trial in trials
+    def take_over(self, trial: FormTrial) -> FormTrial:
+        """Another search's trial, fitted to these runs."""
+        jobs: Jobs = [
+            partial(self.fitter.again, trial.candidate, fit, self.runs, rows)
+            for fit, rows in zip(trial.fits, self._trained, strict=True)
         ]
-        return list(filter(None, self._run([trial.candidate for trial in trials], jobs)))
+        self._run([trial.candidate], [jobs])
+        return self.trials[-1]
 
     def grow(self, firsts: Sequence[FormTrial]) -> None:
         counts, fitter = chain(_SURVIVORS, repeat(_SURVIVORS[-1])), self.fitter
@@ -76,10 +74,10 @@ class FormSearch:
             lambda candidates: self._promising(candidates)[: next(counts)],
         )
 
-    def winner(self) -> FormTrial:
-        """For an exact size, the best of those that came closest to it."""
+    def ranking(self) -> list[FormTrial]:
+        """The best first. For an exact size, those that came closest to it."""
         size = self.fitter.sizes.exact
-        return min(
+        return sorted(
             self.trials,
             key=lambda t: (
                 not t.candidate.competes,

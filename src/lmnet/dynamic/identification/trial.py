@@ -7,11 +7,16 @@ import numpy as np
 
 from lmnet.dynamic.identification.candidates import CandidateForm
 from lmnet.dynamic.identification.folds import FoldFit
+from lmnet.dynamic.identification.validation import N_STARTS, rms
+from lmnet.dynamic.objective.noise import correlation_times
 from lmnet.model.arrays import Floats
 
 # Shares of the RMSE that a more complex model must gain, since a simpler one extrapolates better.
 _COST_OF_A_STATE = 0.02
 _COST_OF_DOUBLING = 0.03  # the number of local models
+_USUAL_SCATTER = 0.1  # those costs double where an RMSE has this relative standard error
+_DRIFT_SHARE = 0.3  # counts as error,
+_MOST_DRIFT = 2.0  # up to this many times the RMSE, since a double integrator does drift
 _EXACT = 3e-5  # an NRMSE; among smaller ones the simplest model wins
 
 
@@ -31,24 +36,26 @@ class FormTrial:
 
     @cached_property
     def error(self) -> float:
-        return log_error(self.rmse, self.fits[0].estimate.objective.task.runs.scale)
+        """The logarithm of the NRMSE to expect on a new run."""
+        drift = _DRIFT_SHARE * np.mean([fit.drift for fit in self.fits], axis=0)
+        rmse = np.hypot(self.rmse, np.minimum(drift, _MOST_DRIFT * self.rmse))
+        return log_error(rmse, self.fits[0].estimate.objective.task.runs.scale)
 
     @property
+    def standard_error(self) -> float:
+        """Of `error`, from the number of held-out errors that are as good as independent."""
+        errors = [fit.errors for fit in self.fits if len(fit.errors) > 1]
+        n_independent = sum(len(e) / correlation_times(e).mean() for e in errors) / N_STARTS
+        return (2 * n_independent + 1) ** -0.5
+
+    @cached_property
     def score(self) -> float:
         """The error with the costs of complexity. A dead time counts as one state."""
         form = self.candidate.form
         order = (form.n_states + sum(map(len, form.y_lags))) / len(form.y_lags)
         is_delayed = any(lags and lags[0] for lags in form.u_lags)
-        return (
-            self.error
-            + _COST_OF_A_STATE * (order + is_delayed)
-            + _COST_OF_DOUBLING * np.log2(self.n_models)
-        )
-
-
-def rms(errors: Floats) -> Floats:
-    """(outputs,), of errors (rows, outputs)."""
-    return np.sqrt(np.square(errors).sum(axis=0) / max(len(errors), 1))
+        costs = _COST_OF_A_STATE * (order + is_delayed) + _COST_OF_DOUBLING * np.log2(self.n_models)
+        return self.error + costs * (1 + self.standard_error / _USUAL_SCATTER)
 
 
 def log_error(rmse: Floats, scale: Floats) -> float:

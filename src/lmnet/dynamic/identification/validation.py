@@ -6,11 +6,13 @@ import numpy as np
 
 from lmnet.dynamic.data.runs import LEAD, Runs
 from lmnet.dynamic.identification.simulator import simulator_of
+from lmnet.dynamic.objective.noise import CORRELATION_ROWS
 from lmnet.dynamic.objective.simulation_error import LoopEstimate
 from lmnet.dynamic.states import initial_state
 from lmnet.model.arrays import Floats
 from lmnet.model.system import Simulator
 
+WINDOW = 5 * LEAD  # the most outputs that a run is started from
 N_STARTS = 3  # of the free runs through each held-out row
 _STEPS, _LONGEST_STEP = 1000, 50
 _UNBOUNDED = 100.0  # standard deviations of an output
@@ -30,12 +32,34 @@ def held_out_errors(estimate: LoopEstimate) -> Floats:
         (first, end) for first, end in pairwise(edges) if is_held[first] and end - first > 3 * LEAD
     ]
     for first, end in sorted(pieces, key=lambda piece: piece[0] - piece[1])[:3]:
-        is_held[first:end], lead = False, int(np.clip((end - first) // 40, LEAD, 5 * LEAD))
+        is_held[first:end], lead = False, int(np.clip((end - first) // 40, LEAD, WINDOW))
         for start in np.linspace(first - runs.age[first], first, N_STARTS, dtype=int):
             u, y = runs.u[start:end], runs.y[start:end]
             trace = simulator.loop.run(initial_state(simulator, u, y[:lead])[None], u)[:-1]
             errors.append((y - simulator.loop.outputs(trace))[max(lead, first - start) :])
     return np.vstack([*errors, *[objective.errors[is_held]] * N_STARTS])
+
+
+def drift(estimate: LoopEstimate) -> Floats:
+    """(outputs,): the RMS by which a second pass through the training inputs fails to repeat the
+    first. A plant may shift by what it gained the first time. A slow mode that only explains a
+    trend, or a manoeuvre learned by heart, goes further; held-out rows cannot show either."""
+    (loop, trace), runs = (
+        estimate.objective.simulate(estimate.parameters),
+        estimate.objective.task.runs,
+    )
+    if not runs.u_names:
+        return np.zeros(len(runs.y_names))
+    u = runs.u[:CORRELATION_ROWS]
+    twice = loop.run(trace[:1, : loop.wiring.n_states], np.vstack([u, u]))[:-1]
+    first, second = np.split(loop.outputs(twice), 2)
+    shift, gained = (second - first)[len(u) // 2 :], first[-1] - first[0]
+    return rms(shift - shift.clip(np.minimum(gained, 0), np.maximum(gained, 0)))
+
+
+def rms(errors: Floats) -> Floats:
+    """(outputs,), of errors (rows, outputs)."""
+    return np.sqrt(np.square(errors).sum(axis=0) / max(len(errors), 1))
 
 
 def diverges(simulator: Simulator, runs: Runs) -> bool:
