@@ -37,25 +37,27 @@ class Allowed(NamedTuple):
     def or_none(self) -> "Allowed":
         return Allowed(f"{self.text}, or None", lambda value: value is None or self.test(value))
 
+    def check(self, name: str, value: Any) -> None:
+        if not self.test(value):
+            raise ValueError(f"{name} should be {self.text}, but is {value!r}")
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(value, Integral)
+
 
 def whole(low: int, high: int) -> Allowed:
-    return Allowed(
-        f"a whole number from {low} to {high:,}",
-        lambda value: isinstance(value, Integral) and low <= int(value) <= high,
-    )
+    text = f"a whole number from {low} to {high:,}"
+    return Allowed(text, lambda value: is_whole(value) and low <= int(value) <= high)
 
 
 def number(text: str, test: Callable[[float], bool]) -> Allowed:
-    return Allowed(
-        f"a number {text}",
-        lambda value: isinstance(value, Real) and math.isfinite(value) and test(float(value)),
-    )
+    text = f"a number {text}"
+    return Allowed(text, lambda v: isinstance(v, Real) and math.isfinite(v) and test(float(v)))
 
 
 def one_of(*choices: str) -> Allowed:
-    return Allowed(
-        " or ".join(map(repr, choices)), lambda value: isinstance(value, str) and value in choices
-    )
+    return Allowed(" or ".join(map(repr, choices)), lambda v: isinstance(v, str) and v in choices)
 
 
 def _are_positive(value: Any) -> bool:
@@ -68,21 +70,18 @@ def tolerances(given: Any, outputs: Sequence[str]) -> Floats:
     """The tolerances (outputs,), from a number, a list, or a dict or series by name."""
     if hasattr(given, "keys"):
         named = {str(name): value for name, value in given.items()}
-        require(
-            set(named) == set(outputs),
-            f"tolerance names {list(named)}, but the outputs are {list(outputs)}",
-        )
+        if set(named) != set(outputs):
+            raise ValueError(f"tolerance names {list(named)}, but the outputs are {list(outputs)}")
         given = [named[name] for name in outputs]
     values = np.array(given, dtype=float, ndmin=1)
-    require(
-        len(values) in (1, len(outputs)),
-        f"tolerance has {len(values)} entries, but there are {len(outputs)} outputs",
-    )
+    refusal = f"tolerance has {len(values)} entries, but there are {len(outputs)} outputs"
+    require(len(values) in (1, len(outputs)), refusal)
     return np.resize(values, len(outputs))
 
 
 FLAG = Allowed("True or False", lambda value: isinstance(value, Integral | np.bool_))
 _SHARE = number("above 0 and below 1", lambda value: 0 < value < 1)
+_is_device = re.compile(r"cpu|cuda(:\d+)?").fullmatch
 
 OPTIONS = {
     "n_models": whole(1, MAX_MODELS).or_none(),
@@ -97,9 +96,7 @@ OPTIONS = {
     "n_members": whole(1, MAX_MEMBERS),
     "locality": number("from 0 to 1,000", lambda value: 0 <= value <= 1000),
     "time_limit": number("of seconds above 0", lambda value: value > 0).or_none(),
-    "n_jobs": Allowed(
-        "a whole number other than 0", lambda value: isinstance(value, Integral) and value != 0
-    ).or_none(),
+    "n_jobs": Allowed("a whole number other than 0", lambda v: is_whole(v) and v != 0).or_none(),
     "level": _SHARE,
     "forgetting": number("above 0 and at most 1", lambda value: 0 < value <= 1),
     "dt": number("above 0", lambda value: value > 0).or_none(),
@@ -118,10 +115,7 @@ OPTIONS = {
     "resolution": whole(1, 10**9).or_none(),
     "layout": one_of("grid", "offset"),
     "clustering": one_of("gustafson-kessel", "gath-geva", "k-means"),
-    "device": Allowed(
-        "'cpu' or 'cuda'",
-        lambda value: bool(re.fullmatch(r"cpu|cuda(:\d+)?", str(value))) and isinstance(value, str),
-    ),
+    "device": Allowed("'cpu' or 'cuda'", lambda v: isinstance(v, str) and bool(_is_device(v))),
     "robust": FLAG,
     "warp": FLAG,
     "oblique": FLAG,
@@ -132,8 +126,8 @@ OPTIONS = {
 
 def check_options(options: dict[str, Any], allowed: dict[str, Allowed] = OPTIONS) -> None:
     for name, value in options.items():
-        if name in allowed and not allowed[name].test(value):
-            raise ValueError(f"{name} should be {allowed[name].text}, but is {value!r}")
+        if name in allowed:
+            allowed[name].check(name, value)
 
 
 def seed_of(random_state: Any) -> int:

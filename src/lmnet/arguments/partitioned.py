@@ -67,9 +67,8 @@ def draw_sample(X: Any, y: Any, weights: Any, rng: np.random.Generator) -> Sampl
     positions = np.sort(rng.choice(ends[-1], size, replace=False))
     picks = np.split(positions, np.searchsorted(positions, ends[:-1]))
     starts = ends - counts.astype(np.int64)
-    pieces = compute(
-        *(delayed(_taken)(rows - starts[k], *parts[k]) for k, rows in enumerate(picks) if len(rows))
-    )
+    drawn = [(rows - starts[k], *parts[k]) for k, rows in enumerate(picks) if len(rows)]
+    pieces = compute(*(delayed(_taken)(*arguments) for arguments in drawn))
     X, y, weights = (_joined(list(column), positions) for column in zip(*pieces, strict=True))
     factor = 1 / min(sums.sum() / positive.sum(), 1.0)  # as for rows in memory
     filled = [part for part, weight in zip(parts, sums, strict=True) if weight]
@@ -88,10 +87,9 @@ def lazily(function: Callable[[Any], Any], X: Any, example: Any) -> Any:
         results = map(delayed(work, traverse=False), _parts(X, X, "X"))
         blocks = [dask.array.from_delayed(part, (np.nan, *shape), meta=meta) for part in results]
         return dask.array.concatenate(blocks)
-    chunks, new_axes = (X.chunks[0], *zip(shape)), list(range(1, meta.ndim))
-    return X.rechunk({1: -1}).map_blocks(
-        work, meta=meta, dtype=meta.dtype, drop_axis=1, new_axis=new_axes, chunks=chunks
-    )
+    chunks, rows = (X.chunks[0], *zip(shape)), X.rechunk({1: -1})
+    axes = {"drop_axis": 1, "new_axis": list(range(1, meta.ndim))}
+    return rows.map_blocks(work, meta=meta, dtype=meta.dtype, chunks=chunks, **axes)
 
 
 def _unless_empty(function: Callable[[Any], Any], empty: Any, part: Any) -> Any:

@@ -47,13 +47,10 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats:
         return np.ones(n_rows)
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
-    require(
-        weights.shape == (n_rows,),
-        f"sample_weight should have shape ({n_rows},), one for each row, but has {weights.shape}",
-    )
+    name = "sample_weight"
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name=name)
+    wanted = f"sample_weight should have shape ({n_rows},), one for each row"
+    require(weights.shape == (n_rows,), f"{wanted}, but has {weights.shape}")
     require(weights.min() >= 0, f"sample_weight is negative in row {weights.argmin()}")
     require(weights.max() > 0, "every sample weight is zero, so there is nothing to fit")
     require(weights.max() < MAX_WEIGHT, f"sample_weight is too large in row {weights.argmax()}")
@@ -64,10 +61,9 @@ def check_magnitude(table: Table, role: str) -> None:
     largest = np.fmax.reduce(table.values, axis=None, initial=0.0)
     if max(largest, -np.fmin.reduce(table.values, axis=None, initial=0.0)) > MAX_MAGNITUDE:
         row, column = np.argwhere(np.abs(table.values) > MAX_MAGNITUDE)[0]
-        raise ValueError(
-            f"column '{table.names[column]}' of {role} holds {table.values[row, column]:g} in row "
-            f"{row}, and the limit is {MAX_MAGNITUDE:g}; is it a mark for a missing value?"
-        )
+        found = f"column '{table.names[column]}' of {role} holds {table.values[row, column]:g}"
+        hint = "is it a mark for a missing value?"
+        raise ValueError(f"{found} in row {row}, and the limit is {MAX_MAGNITUDE:g}; {hint}")
 
 
 def select(columns: Columns, names: Sequence[str], option: str) -> Ints:
@@ -82,10 +78,8 @@ def select(columns: Columns, names: Sequence[str], option: str) -> Ints:
             require(column in names, f"{option}: " + _absent(column, names, f"the {kind}s"))
             positions.append(names.index(column))
         elif isinstance(column, Integral) and not isinstance(column, bool):
-            require(
-                -len(names) <= int(column) < len(names),
-                f"{option}: there is no {kind} {column} among n_features = {len(names)}",
-            )
+            refusal = f"{option}: there is no {kind} {column} among n_features = {len(names)}"
+            require(-len(names) <= int(column) < len(names), refusal)
             positions.append(int(column) % len(names))
         else:
             raise ValueError(f"{option} should list column names or indices, but holds {column!r}")
@@ -117,10 +111,8 @@ def check_units(given: Any, signals: Signals | Channels) -> None:
     units = _units(given)
     for name, known in zip(signals.names, signals.units, strict=True):
         unit = units.get(name)
-        require(
-            not (unit and known) or unit == known,
-            f"column '{name}' is in {unit}, but the model has it in {known}",
-        )
+        refusal = f"column '{name}' is in {unit}, but the model has it in {known}"
+        require(not (unit and known) or unit == known, refusal)
 
 
 def _absent(name: str, present: Sequence[str], where: str) -> str:
@@ -170,10 +162,8 @@ def _read(given: Any, role: str, expected: Sequence[str] | None, has_gaps: bool 
     if (is_bad := np.isinf(values) if has_gaps else ~np.isfinite(values)).any():
         row, column = np.argwhere(is_bad)[0]
         what = "NaN" if np.isnan(values[row, column]) else "infinity"
-        raise ValueError(
-            f"column '{labels[column]}' of {role} holds {what}, first in row {row}; "
-            "drop or fill such rows"
-        )
+        found = f"column '{labels[column]}' of {role} holds {what}, first in row {row}"
+        raise ValueError(f"{found}; drop or fill such rows")
     units = tuple(str(known_units.get(label, "")) for label in labels)
     index = given.index if isinstance(given, pd.DataFrame) else None
     return Table(values, tuple(labels), units, bool(names), is_flat, index)
