@@ -9,7 +9,7 @@ import pandas as pd
 import scipy.linalg
 
 from lmnet.model.arrays import Floats
-from lmnet.model.system import Simulator, System
+from lmnet.model.system import System
 
 _BOUND = 2.576  # standard errors that hold 99% of chance correlations
 _SETTLING_STEPS = 20, 2000
@@ -72,11 +72,18 @@ def linearized(system: System, states: list[Floats], u0: Floats) -> Linearizatio
 
 def local_dynamics(system: System) -> pd.DataFrame:
     """The poles and steady-state gains at the centre of each local model, one a row."""
-    rows = [
-        {"member": number} | row
-        for number, member in enumerate(system.members)
-        for row in _local_rows(member, system)
-    ]
+    pairs = itertools.product(system.outputs.names, system.inputs.names)
+    labels, rows = [f"gain[{output}, {name}]" for output, name in pairs], []
+    for number, member in enumerate(system.members):
+        wiring, network = member.loop.wiring, member.loop.network
+        n, centres = wiring.n_states, np.vstack([part.centres for part in network.members])
+        for jacobian in map(wiring.jacobian, network.gradient(centres)):
+            poles = np.linalg.eigvals(jacobian[: wiring.n_fed, : wiring.n_fed])
+            poles = poles[np.argsort(-np.abs(poles), kind="stable")]
+            at_rest = np.linalg.solve((1 + 1e-15) * np.eye(n) - jacobian[:n, :n], jacobian[:n, n:])
+            gains = jacobian[n:, n:] + jacobian[n:, :n] @ at_rest
+            row = {"member": number, "poles": poles, "is_stable": bool((np.abs(poles) < 1).all())}
+            rows.append(row | dict(zip(labels, gains.flat, strict=True)))
     return pd.DataFrame(rows, index=pd.RangeIndex(len(rows), name="rule"))
 
 
@@ -88,23 +95,6 @@ def settling_steps(system: System) -> int:
         slowest.append(sizes[sizes < 1 - 1e-6].max(initial=0.1))
     delay = max(m.loop.wiring.n_states - m.loop.wiring.n_fed for m in system.members)
     return int(np.clip(delay - 5 / np.log(np.median(slowest)), *_SETTLING_STEPS))
-
-
-def _local_rows(member: Simulator, system: System) -> list[dict[str, object]]:
-    loop, rows = member.loop, []
-    n, n_fed = loop.wiring.n_states, loop.wiring.n_fed
-    centres = np.vstack([part.centres for part in loop.network.members])
-    for jacobian in map(loop.wiring.jacobian, loop.network.gradient(centres)):
-        poles = np.linalg.eigvals(jacobian[:n_fed, :n_fed])
-        poles = poles[np.argsort(-np.abs(poles), kind="stable")]
-        row: dict[str, object] = {"poles": poles, "is_stable": bool((np.abs(poles) < 1).all())}
-        gains = jacobian[n:, n:] + jacobian[n:, :n] @ np.linalg.solve(
-            (1 + 1e-15) * np.eye(n) - jacobian[:n, :n], jacobian[:n, n:]
-        )
-        pairs = itertools.product(system.outputs.names, system.inputs.names)
-        labels = (f"gain[{output}, {name}]" for output, name in pairs)
-        rows.append(row | dict(zip(labels, gains.flat, strict=True)))
-    return rows
 
 
 def correlations(residuals: Floats, u: Floats, system: System, max_lag: int) -> pd.DataFrame:

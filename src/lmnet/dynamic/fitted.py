@@ -15,6 +15,7 @@ from lmnet.dynamic.analysis import Linearization
 from lmnet.dynamic.data.reading import each_run, is_several
 from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.identification.record import SearchRecord
+from lmnet.dynamic.identification.validation import rms
 from lmnet.dynamic.running import Runner, free_runs, mean_output, one_row
 from lmnet.dynamic.summary import summarise
 from lmnet.dynamic.view import DynamicView
@@ -57,12 +58,8 @@ class FittedSystem:
         them. Without it, the run starts at rest. A `RangeWarning` names the step at which the run
         leaves the range of the training data.
         """
-        view = self.view()
-
-        def mean(outputs: list[Floats]) -> Floats:
-            return view.shaped(sum(outputs[1:], outputs[0]) / len(outputs))
-
-        return self._each(u, y0, steps, mean)
+        shaped = self.view().shaped
+        return self._each(u, y0, steps, lambda ys: shaped(sum(ys[1:], ys[0]) / len(ys)))
 
     def simulate_interval(
         self, u: Any = None, y0: Any = None, level: float = 0.9, *, steps: int | None = None
@@ -88,10 +85,8 @@ class FittedSystem:
         """
         check_options({"horizon": horizon})
         view = self.view()
-        results = [
-            view.shaped(running.predicted(self.system_.members, *run, horizon))
-            for run in view.read_runs(u, y)
-        ]
+        runs, members = view.read_runs(u, y), view.system.members
+        results = [view.shaped(running.predicted(members, *run, horizon)) for run in runs]
         return results if is_several(y) else results[0]
 
     def evaluate(self, u: Any, y: Any, warm_up: int = LEAD) -> pd.DataFrame:
@@ -106,23 +101,16 @@ class FittedSystem:
         measured = np.vstack([outputs[warm_up:] for _, outputs in runs])
 
         def rmse(members: Sequence[Simulator], kind: str) -> Floats:
-            modelled = (
-                mean_output(members, free_runs(members, inputs, outputs[:warm_up]))
-                if kind == "free-run"
-                else running.predicted(members, inputs, outputs, 1)
-                for inputs, outputs in runs
-            )
-            errors = measured - np.vstack([run[warm_up:] for run in modelled])
-            return np.sqrt(np.square(errors).mean(axis=0))
+            if kind == "free-run":
+                fits = [mean_output(members, free_runs(members, u, y[:warm_up])) for u, y in runs]
+            else:
+                fits = [running.predicted(members, u, y, 1) for u, y in runs]
+            return rms(measured - np.vstack([fit[warm_up:] for fit in fits]))
 
-        system, names = view.system, pd.Index(view.outputs.names, name="output")
-        frames = {
-            kind: pd.DataFrame(
-                {"rmse": rmse(system.members, kind), "linear_rmse": rmse([system.baseline], kind)},
-                names,
-            )
-            for kind in ("free-run", "one-step")
-        }
+        models, frames = {"rmse": view.system.members, "linear_rmse": [view.system.baseline]}, {}
+        for kind in ("free-run", "one-step"):
+            columns = {column: rmse(members, kind) for column, members in models.items()}
+            frames[kind] = pd.DataFrame(columns, pd.Index(view.outputs.names, name="output"))
         std = np.tile(measured.std(axis=0), 2)
         return pd.concat(frames, names=["kind"]).assign(nrmse=lambda table: table["rmse"] / std)
 
@@ -147,8 +135,8 @@ class FittedSystem:
         It starts at rest under `u0`, or, for one output `y0`, in the state that most likely
         gives it.
         """
-        system, (states, _) = self.view().system, self._operating_point(u0, y0)
-        return Runner(system.members, states, system.inputs, system.outputs, self.record_.is_flat)
+        states, _ = self._operating_point(u0, y0)
+        return Runner(self.system_, states, self.record_.is_flat)
 
     def steady_state(self, u0: Any = None) -> Any:
         """The output at rest under a constant input."""
@@ -212,12 +200,8 @@ class FittedSystem:
         view, results = self.view(), []
         several = is_several(u) or (u is None and is_several(y0))
         count = len(y0 if u is None else u) if several else 1
-        runs = [
-            (view.read_inputs(inputs, steps), view.read_first_outputs(start))
-            for inputs, start in zip(
-                each_run(u, count, "u"), each_run(y0, count, "y0"), strict=True
-            )
-        ]
+        pairs = zip(each_run(u, count, "u"), each_run(y0, count, "y0"), strict=True)
+        runs = [(view.read_inputs(run, steps), view.read_first_outputs(y)) for run, y in pairs]
         simulate = partial(_simulated, view.system.members)
         for outputs, warning in run_jobs(simulate, runs, self.n_jobs):
             if warning:
@@ -241,14 +225,11 @@ def _departure(
     event: str = "the simulation leaves the known range at step {step}",
 ) -> RangeWarning | None:
     found = [(*at, k) for k, trace in enumerate(traces) if (at := members[k].departure(trace))]
-    if len(found) > len(members) / 2:
-        step, tap, k = sorted(found)[len(members) // 2]  # when most have left
-        member = members[k]
-        warning = RangeWarning(
-            f"{event.format(step=step)}: {member.loop.network.inputs.names[tap]} is "
-            f"{traces[k][step, member.loop.wiring.taps[tap]]:.4g}, "
-            f"outside {member.low[tap]:.4g} to {member.high[tap]:.4g}"
-        )
-        warning.step = step
-        return warning
-    return None
+    if len(found) <= len(members) / 2:
+        return None
+    step, tap, k = sorted(found)[len(members) // 2]  # when most have left
+    loop, known = members[k].loop, f"{members[k].low[tap]:.4g} to {members[k].high[tap]:.4g}"
+    name, value = loop.network.inputs.names[tap], traces[k][step, loop.wiring.taps[tap]]
+    warning = RangeWarning(f"{event.format(step=step)}: {name} is {value:.4g}, outside {known}")
+    warning.step = step
+    return warning

@@ -33,10 +33,10 @@ def _joined(first: Lags, second: Lags) -> Lags:
 
 @dataclass(frozen=True)
 class Form:
-    """What the network sees: `n_states` states of its own, and lags of outputs and inputs.
+    """What the network sees: `n_states` internal states, and lags of outputs and inputs.
 
-    A NARX model has no states of its own, and a state-space model no lags of its outputs.
-    The premise may have lags of its own. But a state-space model may integrate an output: that
+    A NARX model has no internal states, and a state-space model no lags of its outputs.
+    The premise may have other lags. But a state-space model may integrate an output: that
     output's last value is then added to it, and serves nothing else.
     """
 
@@ -78,12 +78,9 @@ class Form:
         y_lags, u_lags = self.all_lags
         fed = self._states + _history("y", y_lags)
         states = fed + _history("u", u_lags)
-        signals = [
-            *states,
-            *(("u", i, 0) for i in range(len(u_lags))),
-            *(("x", i, -1) for i in range(self.n_states)),
-            *(("y", o, 0) for o in range(len(y_lags))),
-        ]
+        present = [("u", i, 0) for i in range(len(u_lags))]
+        following = [("x", i, -1) for i in range(self.n_states)]
+        signals = states + present + following + [("y", o, 0) for o in range(len(y_lags))]
         place = {signal: position for position, signal in enumerate(signals)}
         taps = np.array([place[signal] for signal in self._seen(y_lags, u_lags)], np.int64)
         sources = np.array([place[kind, index, lag - 1] for kind, index, lag in states], np.int64)

@@ -4,13 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from lmnet.arguments.options import OPTIONS, Allowed, check_options, seed_of, whole
+from lmnet.arguments.options import OPTIONS, Allowed, check_options, is_whole, seed_of, whole
 from lmnet.dynamic.data.reading import Experiment, read_runs
 from lmnet.dynamic.data.runs import Runs
 from lmnet.dynamic.fitted import FittedSystem
@@ -26,15 +25,13 @@ from lmnet.runtime.progress import Progress
 from lmnet.runtime.threads import serial_blas, thread_count
 from lmnet.selection.search import Sizes
 
+_HORIZON = Allowed("1, or a whole number from 20", lambda v: is_whole(v) and (v == 1 or v >= 20))
 _OPTIONS = OPTIONS | {
     "n_models": whole(1, MAX_DYNAMIC_MODELS).or_none(),
     "max_models": whole(1, MAX_DYNAMIC_MODELS),
     "n_members": whole(1, 20),
     "n_states": whole(1, MAX_ORDER).or_none(),
-    "horizon": Allowed(
-        "1, or a whole number from 20",
-        lambda v: isinstance(v, Integral) and (v == 1 or int(v) >= 20),
-    ).or_none(),
+    "horizon": _HORIZON.or_none(),
     "regressor": REGRESSOR,
 }
 
@@ -82,15 +79,9 @@ class DynamicModel(FittedSystem, _DynamicOptions, BaseEstimator, ABC):
         check_options(self.get_params(deep=False), _OPTIONS)
 
     def _dead_times(self, runs: Runs) -> list[int]:
-        given = _for_each(
-            self.dead_time,
-            runs.u_names,
-            "dead_time",
-            is_shared=np.isscalar(self.dead_time),
-            absent=0,
-        )
+        given = _for_each(self.dead_time, runs.u_names, "dead_time", absent=0)
         for value in given:
-            check_options({"dead_time": value}, {"dead_time": whole(0, MAX_STATES)})
+            whole(0, MAX_STATES).check("dead_time", value)
         return [int(value) for value in given]
 
 
@@ -139,39 +130,29 @@ class NARXModel(DynamicModel):
             require("n_models" in options, f"{type(regressor).__name__} takes no n_models")
             regressor.set_params(n_models=self.n_models)
         elif "max_models" in options:
-            regressor.set_params(
-                max_models=min(options["max_models"] or self.max_models, self.max_models)
-            )
+            most = min(options["max_models"] or self.max_models, self.max_models)
+            regressor.set_params(max_models=most)
         start = partial(from_regressor, regressor=regressor)
         refines = self.horizon != 1 and not options.get("hard_limits")  # hard limits have no slope
-        return [
-            CandidateForm(form, grows=False, competes=False),
-            CandidateForm(form, start, grows=False, refines=refines),
-        ]
+        baseline = CandidateForm(form, grows=False, competes=False)
+        return [baseline, CandidateForm(form, start, grows=False, refines=refines)]
 
     def _form(self, runs: Runs) -> Form:
         def lags(y_given: Any, u_given: Any, prefix: str) -> tuple[Lags, Lags]:
             u_lags = _lags(u_given, runs.u_names, f"{prefix}u_lags", 0)
-            delayed = tuple(
-                tuple(lag + dead for lag in listed)
-                for listed, dead in zip(u_lags, self._dead_times(runs), strict=True)
-            )
+            pairs = zip(u_lags, self._dead_times(runs), strict=True)
+            delayed = tuple(tuple(lag + dead for lag in listed) for listed, dead in pairs)
             y_lags = _lags(y_given, runs.y_names, f"{prefix}y_lags", 1)
             count = sum(map(len, y_lags + delayed))
-            require(
-                0 < count <= MAX_LAGS,
-                f"{prefix}y_lags and {prefix}u_lags should give 1 to {MAX_LAGS} lags, not {count}",
-            )
+            wanted = f"{prefix}y_lags and {prefix}u_lags should give 1 to {MAX_LAGS} lags"
+            require(0 < count <= MAX_LAGS, f"{wanted}, not {count}")
             return y_lags, delayed
 
-        y_given, u_given = self.premise_y_lags, self.premise_u_lags
         premise = None
-        if y_given is not None or u_given is not None:
-            premise = lags(
-                self.y_lags if y_given is None else y_given,
-                self.u_lags if u_given is None else u_given,
-                "premise_",
-            )
+        if self.premise_y_lags is not None or self.premise_u_lags is not None:
+            y_given = self.y_lags if self.premise_y_lags is None else self.premise_y_lags
+            u_given = self.u_lags if self.premise_u_lags is None else self.premise_u_lags
+            premise = lags(y_given, u_given, "premise_")
         return Form(0, *lags(self.y_lags, self.u_lags, ""), premise)
 
 
@@ -189,16 +170,9 @@ class StateSpaceModel(DynamicModel):
     integrates: Any = False
 
     def _candidates(self, runs: Runs) -> list[CandidateForm]:
-        require(
-            self.horizon != 1, "a state-space model has no one-step fit, so horizon cannot be 1"
-        )
-        flags = _for_each(
-            self.integrates,
-            runs.y_names,
-            "integrates",
-            np.isscalar(self.integrates),
-            absent=False,
-        )
+        if self.horizon == 1:
+            raise ValueError("a state-space model has no one-step fit, so horizon cannot be 1")
+        flags = _for_each(self.integrates, runs.y_names, "integrates", absent=False)
         tried = [int(self.n_states)] if self.n_states else orders(runs)
         return [CandidateForm(Form.state_space(n, flags, self._dead_times(runs))) for n in tried]
 
@@ -221,13 +195,8 @@ def identify(
     another does better. For a short record the result is a committee. The arguments are those of
     `NARXModel` and its `fit`.
     """
-    options = {
-        "max_models": max_models,
-        "time_limit": time_limit,
-        "random_state": random_state,
-        "n_jobs": n_jobs,
-    }
-    searcher = StateSpaceModel(**options, verbose=verbose)
+    searcher = StateSpaceModel(max_models=max_models, time_limit=time_limit, n_jobs=n_jobs)
+    searcher.set_params(random_state=random_state, verbose=verbose).check_options()
     searcher.check_options()
     check_options({"dt": dt})
     experiment = read_runs(u, y, dt, time)
@@ -235,63 +204,52 @@ def identify(
         candidates = all_forms(experiment.runs, max_models)
     winner = _fit(searcher, experiment, candidates, None)
 
-    form, system = winner.form, searcher.system_
-    options |= {
-        "n_members": len(system.members),
-        "n_models": system.members[0].loop.network.n_models,
-    }
-    if not winner.refines:
-        options["horizon"] = 1
+    form, members = winner.form, searcher.system_.members
+    model: NARXModel | StateSpaceModel
     if form.n_states:
-        return StateSpaceModel(
-            form.n_states,
-            dead_time=[lags[0] for lags in form.u_lags],
-            integrates=[bool(lags) for lags in form.y_lags],
-            **options,
-        ).adopt(system, searcher.record_)
-    return NARXModel(len(form.y_lags[0]), [list(lags) for lags in form.u_lags], **options).adopt(
-        system, searcher.record_
-    )
+        dead_time, integrates = [lags[0] for lags in form.u_lags], list(map(bool, form.y_lags))
+        model = StateSpaceModel(form.n_states, dead_time=dead_time, integrates=integrates)
+    else:
+        model = NARXModel(len(form.y_lags[0]), [list(lags) for lags in form.u_lags])
+    model.set_params(max_models=max_models, time_limit=time_limit, n_jobs=n_jobs)
+    model.set_params(random_state=random_state, horizon=None if winner.refines else 1)
+    model.set_params(n_members=len(members), n_models=members[0].loop.network.n_models)
+    return model.adopt(searcher.system_, searcher.record_)
 
 
 def _fit(
-    model: DynamicModel,
-    experiment: Experiment,
-    candidates: Sequence[CandidateForm],
-    n_members: int | None,
+    model: DynamicModel, experiment: Experiment, forms: list[CandidateForm], n_members: int | None
 ) -> CandidateForm:
-    """Fit the model to the best of the candidates, and return that one."""
+    """Fit the model to the best of the forms, and return that one."""
     sizes, seed = Sizes(model.n_models, model.max_models), seed_of(model.random_state)
     procedure = Procedure(sizes, n_members, model.horizon, seed, thread_count(model.n_jobs))
     with serial_blas(), Progress("Identifying", model.verbose, model.time_limit) as progress:
-        system, record, winner = procedure.identify(experiment, candidates, progress)
+        system, record, winner = procedure.identify(experiment, forms, progress)
     model.adopt(system, record)
     return winner
 
 
 def _for_each(
-    given: Any, names: Sequence[str], option: str, is_shared: bool, absent: Any
+    given: Any, names: Sequence[str], option: str, absent: Any, is_shared: bool = False
 ) -> list[Any]:
     """An option for each signal: the same for all, from a list, or from a dict by name."""
     if isinstance(given, Mapping):
         unknown = [name for name in given if name not in names]
         require(not unknown, f"{option} names {unknown}, but the signals are {list(names)}")
         return [given.get(name, absent) for name in names]
-    require(
-        is_shared or np.size(np.array(given, dtype=object), 0) == len(names),
-        f"{option} should have one entry for each of {list(names)}",
-    )
-    return [given] * len(names) if is_shared else list(given)
+    if is_shared or np.isscalar(given):
+        return [given] * len(names)
+    count = np.size(np.array(given, dtype=object), 0)
+    require(count == len(names), f"{option} should have one entry for each of {list(names)}")
+    return list(given)
 
 
 def _lags(given: Any, names: Sequence[str], option: str, least: int) -> Lags:
     is_shared = not np.iterable(given) or not any(np.iterable(item) for item in given)
     result = []
-    for entry in _for_each(given, names, option, is_shared, absent=0):
-        is_list, name = np.iterable(entry), f"each of {option}"
+    for entry in _for_each(given, names, option, absent=0, is_shared=is_shared):
+        is_list = np.iterable(entry)
         for lag in entry if is_list else [entry]:
-            check_options({name: lag}, {name: whole(least if is_list else 0, MAX_STATES)})
-        result.append(
-            tuple(sorted({int(lag) for lag in entry}) if is_list else range(1, entry + 1))
-        )
+            whole(least if is_list else 0, MAX_STATES).check(f"each of {option}", lag)
+        result.append(tuple(sorted(set(map(int, entry))) if is_list else range(1, entry + 1)))
     return tuple(result)

@@ -8,16 +8,14 @@ import numpy as np
 from lmnet.dynamic.data.reading import stretches
 from lmnet.dynamic.states import initial_state, steady_state
 from lmnet.model.arrays import Floats, require
-from lmnet.model.system import Channels, Simulator
+from lmnet.model.system import Channels, Simulator, System
 
 
 def resting_states(members: Sequence[Simulator], u0: Floats) -> list[Floats]:
     states = [state for member in members if (state := steady_state(member, u0)) is not None]
-    require(
-        len(states) == len(members),
-        f"the model has no single steady state{f' at u = {u0.tolist()}' if len(u0) else ''}: it "
-        "integrates, or has several; pass the first outputs as y0",
-    )
+    at = f" at u = {u0.tolist()}" if len(u0) else ""
+    why = "it integrates, or has several; pass the first outputs as y0"
+    require(len(states) == len(members), f"the model has no single steady state{at}: {why}")
     return states
 
 
@@ -37,16 +35,12 @@ def starting_states(members: Sequence[Simulator], u: Floats, y0: Floats | None) 
 
 def free_runs(members: Sequence[Simulator], u: Floats, y0: Floats | None) -> list[Floats]:
     """Each member's signals at every step."""
-    states = starting_states(members, u, y0)
-    return [
-        member.loop.run(state[None], u)[:-1] for member, state in zip(members, states, strict=True)
-    ]
+    starts = zip(members, starting_states(members, u, y0), strict=True)
+    return [member.loop.run(state[None], u)[:-1] for member, state in starts]
 
 
 def mean_output(members: Sequence[Simulator], traces: Sequence[Floats]) -> Floats:
-    first, *others = (
-        member.loop.outputs(trace) for member, trace in zip(members, traces, strict=True)
-    )
+    first, *others = (m.loop.outputs(trace) for m, trace in zip(members, traces, strict=True))
     return sum(others, first) / len(members)
 
 
@@ -54,9 +48,8 @@ def predicted(members: Sequence[Simulator], u: Floats, y: Floats, horizon: int) 
     """Row k from the outputs up to `k - horizon`. Where an input is missing, so is the result."""
     result = np.full(y.shape, np.nan)
     for rows in stretches(u):
-        result[rows] = mean_output(
-            members, [_ahead(member, u[rows], y[rows], horizon) for member in members]
-        )
+        traces = [_ahead(member, u[rows], y[rows], horizon) for member in members]
+        result[rows] = mean_output(members, traces)
     return result
 
 
@@ -67,9 +60,8 @@ def _ahead(member: Simulator, u: Floats, y: Floats, horizon: int) -> Floats:
         return loop.run(start, u)[:-1]
     signals = loop.run(start, u, gain=member.gain, measured=y)[:-1]
     for _ in range(horizon - 1):  # all rows take one more step without measurements, side by side
-        signals = loop.signals(
-            np.vstack([start, signals[:-1, loop.wiring.sources]])[:, :n_states], u
-        )
+        states = np.vstack([start, signals[:-1, loop.wiring.sources]])[:, :n_states]
+        signals = loop.signals(states, u)
     return signals
 
 
@@ -82,29 +74,19 @@ def one_row(given: Any, channels: Channels, role: str) -> Floats:
         require(not missing, f"{role} lacks {', '.join(map(repr, missing))}")
         given = [given[name] for name in channels.names]
     row = np.array(given, dtype=float).ravel()
-    require(
-        len(row) == len(channels), f"{role} should have {len(channels)} values, but has {len(row)}"
-    )
-    require(
-        role == "y" or np.isfinite(row).all(), f"{role} should be finite, but is {row.tolist()}"
-    )
+    if len(row) != len(channels):
+        raise ValueError(f"{role} should have {len(channels)} values, but has {len(row)}")
+    if role != "y" and not np.isfinite(row).all():
+        raise ValueError(f"{role} should be finite, but is {row.tolist()}")
     return row
 
 
 class Runner:
     """A model with a state, for use inside a control loop or another simulation."""
 
-    def __init__(
-        self,
-        members: Sequence[Simulator],
-        states: list[Floats],
-        inputs: Channels,
-        outputs: Channels,
-        is_flat: bool,
-    ) -> None:
-        self._members, self._is_flat = members, is_flat
-        self._inputs, self._outputs = inputs, outputs
-        self._states, self._first = states, states
+    def __init__(self, system: System, states: list[Floats], is_flat: bool) -> None:
+        self._system, self._is_flat = system, is_flat
+        self._states = self._first = states
 
     @property
     def state(self) -> Floats:
@@ -113,9 +95,8 @@ class Runner:
 
     @state.setter
     def state(self, state: Floats) -> None:
-        require(
-            np.shape(state) == self.state.shape, f"the state should have shape {self.state.shape}"
-        )
+        if np.shape(state) != self.state.shape:
+            raise ValueError(f"the state should have shape {self.state.shape}")
         ends = np.cumsum([len(part) for part in self._states])
         self._states = np.split(np.array(state, dtype=float), ends[:-1])
 
@@ -124,17 +105,12 @@ class Runner:
 
     def step(self, u: Any = None, y: Any = None) -> Any:
         """The output for this input. A measured y for the same step corrects the next state."""
-        u = one_row(u, self._inputs, "u")[None]
-        measured = None
+        members, u = self._system.members, one_row(u, self._system.inputs, "u")[None]
         if y is not None:
-            measured = one_row(y, self._outputs, "y")[None]
-            measured[np.isinf(measured)] = np.nan
-        traces = [
-            m.loop.run(state[None], u, None, m.gain, measured)
-            for m, state in zip(self._members, self._states, strict=True)
-        ]
-        self._states = [
-            trace[1, : len(state)] for trace, state in zip(traces, self._states, strict=True)
-        ]
-        output = mean_output(self._members, [trace[0] for trace in traces])
+            y = one_row(y, self._system.outputs, "y")[None]
+            y[np.isinf(y)] = np.nan
+        starts = list(zip(members, self._states, strict=True))
+        traces = [m.loop.run(state[None], u, None, m.gain, y) for m, state in starts]
+        self._states = [trace[1, : len(x)] for trace, x in zip(traces, self._states, strict=True)]
+        output = mean_output(members, [trace[0] for trace in traces])
         return output[0] if self._is_flat else output

@@ -51,9 +51,8 @@ def initial_state(simulator: Simulator, u: Floats, y0: Floats) -> Floats:
         here, *moved = residuals(point + _DIFFERENCE * np.eye(1 + len(point), len(point), -1))
         return (moved - here).T / _DIFFERENCE
 
-    found = least_squares(
-        lambda x: residuals(x[None])[0], np.zeros(len(mean)), jacobian, method="lm", max_nfev=40
-    )
+    start, options = np.zeros(len(mean)), {"method": "lm", "max_nfev": 40}
+    found = least_squares(lambda x: residuals(x[None])[0], start, jacobian, **options)
     return mean + roots @ found.x
 
 

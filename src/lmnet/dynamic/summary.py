@@ -17,11 +17,8 @@ def summarise(view: DynamicView) -> Text:
     if record.stopped:
         lines.append(f"The search ended early because {record.stopped}.")
     lines += ["", "Free-run error on held-out rows, which also chose the model:"]
-    for name, unit, rmse, linear in zip(
-        system.outputs.names, system.outputs.units, record.rmse, record.linear_rmse, strict=True
-    ):
-        suffix = f" {unit}".rstrip()
-        lines.append(
-            f"  {name}: RMSE {rmse:.4g}{suffix} (the linear baseline: {linear:.4g}{suffix})"
-        )
+    for o, name in enumerate(system.outputs.names):
+        unit = f" {system.outputs.units[o]}".rstrip()
+        rmse, linear = record.rmse[o], record.linear_rmse[o]
+        lines.append(f"  {name}: RMSE {rmse:.4g}{unit} (the linear baseline: {linear:.4g}{unit})")
     return Text("\n".join([*lines, f"The linear baseline is {record.linear_form}."]))

@@ -9,7 +9,7 @@ from lmnet.arguments.options import check_options
 from lmnet.dynamic.data.reading import each_run, is_several, paired, read_run, stretches
 from lmnet.dynamic.identification.record import SearchRecord
 from lmnet.dynamic.running import one_row
-from lmnet.model.arrays import Floats, require
+from lmnet.model.arrays import Floats
 from lmnet.model.network import BareNetwork
 from lmnet.model.system import Channels, System
 
@@ -65,31 +65,23 @@ class DynamicView(Struct, frozen=True):
 
     def read_complete_runs(self, u: Any, y: Any) -> list[tuple[Floats, Floats]]:
         """The same runs, cut at every gap."""
-        return [
-            (inputs[rows], outputs[rows])
-            for inputs, outputs in self.read_runs(u, y)
-            for rows in stretches(np.hstack([inputs, outputs]))
-        ]
+        runs = self.read_runs(u, y)
+        return [(u[rows], y[rows]) for u, y in runs for rows in stretches(np.hstack([u, y]))]
 
     def read_inputs(self, u: Any, steps: int | None) -> Floats:
         """The inputs of one free run, (steps, inputs)."""
         if len(self.inputs) == 0:
-            require(
-                u is None and steps is not None,
-                "the model has no inputs, so it takes steps= and no u",
-            )
+            if u is not None or steps is None:
+                raise ValueError("the model has no inputs, so it takes steps= and no u")
             check_options({"steps": steps})
-            return np.empty((steps or 0, 0))
-        require(
-            u is not None and steps is None, "the model has inputs, so it takes u and no steps="
-        )
+            return np.empty((steps, 0))
+        if u is None or steps is not None:
+            raise ValueError("the model has inputs, so it takes u and no steps=")
         table = read_run(u, "u", self.inputs)
         if np.isnan(table.values.sum()):
             row, column = np.argwhere(np.isnan(table.values))[0]
-            raise ValueError(
-                f"column '{table.names[column]}' of u holds NaN, first in row {row}; "
-                "a free run needs every input"
-            )
+            gap = f"column '{table.names[column]}' of u holds NaN, first in row {row}"
+            raise ValueError(f"{gap}; a free run needs every input")
         return table.values
 
     def read_first_outputs(self, y0: Any) -> Floats | None:

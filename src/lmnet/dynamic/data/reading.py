@@ -52,11 +52,11 @@ def read_run(given: Any, role: str, like: Channels | None = None) -> Table:
     table = tables.read_signals(given, role, like.names if like and like.is_named else None)
     width, hint = len(table.names), "time runs along the first axis"
     if like is not None:
-        problem = f"{role} has {width} columns, but the model has {len(like)}"
-        require(width == len(like), f"{problem}; {hint}")
+        if width != len(like):
+            raise ValueError(f"{role} has {width} columns, but the model has {len(like)}; {hint}")
         tables.check_units(given, like)
-    problem = f"{role} has {width:,} columns, and the limit is {MAX_CHANNELS}"
-    require(width <= MAX_CHANNELS, f"{problem}; {hint}")
+    if width > MAX_CHANNELS:
+        raise ValueError(f"{role} has {width:,} columns, and the limit is {MAX_CHANNELS}; {hint}")
     tables.check_magnitude(table, role)
     return table
 
@@ -75,19 +75,20 @@ def read_runs(u: Any, y: Any, dt: float | None, time: Any) -> Experiment:
         try:
             blocks.append(paired(u_run, y_run, inputs, outputs))
             stamps = _stamps_of(y_run, u_run) if stamps is None else stamps
-            steps += _sample_times(stamps, len(blocks[-1]))
+            if stamps is not None:
+                n_rows = len(blocks[-1])
+                require(len(stamps) == n_rows, f"time should have {n_rows} stamps, as y has rows")
+                steps += [sample_time(stamps)] if n_rows > 1 else []
         except ValueError as error:
             raise ValueError(f"in run {number}, {error}" if len(ys) > 1 else str(error)) from None
-    require(
-        not steps or max(steps) <= 1.01 * min(steps),
-        "dt and the runs' time stamps should agree, but give sample times of "
-        + ", ".join(f"{step:.6g}" for step in steps),
-    )
+    listed = ", ".join(f"{step:.6g}" for step in steps)
+    refusal = f"dt and the runs' time stamps should agree, but give sample times of {listed}"
+    require(not steps or max(steps) <= 1.01 * min(steps), refusal)
     pieces = [block[rows] for block in blocks for rows in stretches(block)]
     pieces = [piece for piece in pieces if len(piece) >= _SHORTEST_RUN]
     n_rows, n_given = sum(map(len, pieces)), sum(map(len, blocks))
-    problem = f"{_LEAST_ROWS} samples without gaps are needed, but there are {n_rows}"
-    require(n_rows >= _LEAST_ROWS, problem)
+    if n_rows < _LEAST_ROWS:
+        raise ValueError(f"{_LEAST_ROWS} samples without gaps are needed, but there are {n_rows}")
     table, bounds = np.vstack(pieces), np.cumsum([0, *map(len, pieces)])
     u, y = np.hsplit(table, [len(inputs)])
     runs = Runs(u.copy(), y.copy(), bounds, inputs.names, outputs.names)
@@ -101,14 +102,11 @@ def read_runs(u: Any, y: Any, dt: float | None, time: Any) -> Experiment:
 def paired(u: Any, y: Any, inputs: Channels, outputs: Channels) -> Floats:
     """One run as (rows, inputs + outputs)."""
     y_values = read_run(y, "y", outputs).values
-    require(
-        (u is None) == (len(inputs) == 0),
-        "u is needed" if u is None else "the model has no inputs, so u should be None",
-    )
+    refusal = "u is needed" if u is None else "the model has no inputs, so u should be None"
+    require((u is None) == (len(inputs) == 0), refusal)
     u_values = np.empty((len(y_values), 0)) if u is None else read_run(u, "u", inputs).values
-    require(
-        len(u_values) == len(y_values), f"u has {len(u_values)} rows, but y has {len(y_values)}"
-    )
+    if len(u_values) != len(y_values):
+        raise ValueError(f"u has {len(u_values)} rows, but y has {len(y_values)}")
     return np.hstack([u_values, y_values])
 
 
@@ -135,20 +133,10 @@ def sample_time(stamps: Any) -> float:
     usual = np.median(steps)
     if (is_uneven := ~(np.abs(steps - usual) < _JITTER * usual)).any():
         k = is_uneven.argmax()
-        raise ValueError(
-            f"the time stamps are uneven: {series.index.name or 'row'} "
-            f"{series.index[rows[k + 1]]} comes "
-            f"{steps[k]:.6g} after the one before, where the usual step is {usual:.6g}; "
-            "resample, or split the run there"
-        )
+        row = f"{series.index.name or 'row'} {series.index[rows[k + 1]]}"
+        at = f"{row} comes {steps[k]:.6g} after the one before, where the usual step is {usual:.6g}"
+        raise ValueError(f"the time stamps are uneven: {at}; resample, or split the run there")
     return float((values[rows[-1]] - values[rows[0]]) / (rows[-1] - rows[0]))
-
-
-def _sample_times(stamps: Any, n_rows: int) -> list[float]:
-    if stamps is None:
-        return []
-    require(len(stamps) == n_rows, f"time should have {n_rows} stamps, as y has rows")
-    return [sample_time(stamps)] if n_rows > 1 else []
 
 
 def _stamps_of(*given: Any) -> Any:
@@ -180,8 +168,6 @@ def _check_excitation(runs: Runs) -> None:
     if len(scaled) > 1 and np.linalg.eigvalsh(np.corrcoef(scaled))[0] < _POOR:
         problems.append("the inputs move together")
     if problems:
-        warnings.warn(
-            f"poor excitation: {'; '.join(problems)}. The model will hold only for such inputs. "
-            "Measure with independent steps of random height and length, or with multisines.",
-            stacklevel=4,
-        )
+        cause = f"poor excitation: {'; '.join(problems)}. The model will hold only for such inputs."
+        cure = "Measure with independent steps of random height and length, or with multisines."
+        warnings.warn(f"{cause} {cure}", stacklevel=4)

@@ -36,23 +36,15 @@ def all_forms(runs: Runs, max_models: int) -> list[CandidateForm]:
     # The slow start of a high-order response looks like dead time, so none is tried as well.
     for delays in [found, no_delays] if 0 < longest <= max(_ORDERS) else [found]:
         forms += [Form.state_space(n, [False] * n_outputs, delays) for n in orders(runs)]
-        forms += [
-            Form.narx(n, n_outputs, delays) for n in _NARX_ORDERS if n == 1 or n * n_outputs <= 12
-        ]
-    is_slow = correlation_times(runs.y - runs.y.mean(axis=0)) > _SLOW * min(
-        len(runs), CORRELATION_ROWS
-    )
+        narx_orders = [n for n in _NARX_ORDERS if n == 1 or n * n_outputs <= 12]
+        forms += [Form.narx(n, n_outputs, delays) for n in narx_orders]
+    times = correlation_times(runs.y - runs.y.mean(axis=0))
+    is_slow = times > _SLOW * min(len(runs), CORRELATION_ROWS)
     if is_slow.any():
         forms += [Form.state_space(n_outputs + n, is_slow.tolist(), found) for n in range(3)]
-    least_squares = [
-        CandidateForm(
-            Form.narx(n, n_outputs, no_delays if longest <= n else found),
-            grows=False,
-            refines=False,
-        )
-        for n in _ARX_ORDERS
-        if n * n_outputs <= 24
-    ]
+    arx_orders = [n for n in _ARX_ORDERS if n * n_outputs <= 24]
+    arx = [Form.narx(n, n_outputs, no_delays if longest <= n else found) for n in arx_orders]
+    least_squares = [CandidateForm(form, grows=False, refines=False) for form in arx]
     one_step = one_step_start(Form.narx(3 if n_outputs == 1 else 2, n_outputs, found), max_models)
     return [*map(CandidateForm, forms), *least_squares, *one_step]
 

@@ -76,13 +76,9 @@ class Fitter:
             return self.started(candidate, task)
         if not np.array_equal(runs.bounds, old.objective.task.runs.bounds):
             simulator, (guess, scale) = simulator_of(old), task.initial_states
-            states = [
-                initial_state(simulator, runs.u[first:end], runs.y[first:end][:WINDOW])
-                for first, end in pairwise(runs.bounds)
-            ]
-            parameters = np.append(
-                (states - guess)[:, : len(scale)] / scale, old.network_parameters
-            )
+            pieces = ((runs.u[a:b], runs.y[a:b][:WINDOW]) for a, b in pairwise(runs.bounds))
+            offsets = [initial_state(simulator, u, y0) for u, y0 in pieces] - guess
+            parameters = np.append(offsets[:, : len(scale)] / scale, old.network_parameters)
         new = Estimate.at(replace(old.objective, task=task), parameters)
         return self._refined(replace(new, damping=old.damping)) if candidate.refines else new
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -35,12 +34,6 @@ _MOST_RUNS = 400
 _LEVELS = np.append(np.linspace(0, 0.98, 50), [0.99, 0.995, 0.999])  # of the errors that are kept
 
 
-class Identified(NamedTuple):
-    system: System
-    record: SearchRecord
-    winner: CandidateForm
-
-
 @dataclass(frozen=True)
 class Procedure:
     """The options are as in `NARXModel`. Without `n_members`, each fold gives a member."""
@@ -53,20 +46,16 @@ class Procedure:
 
     def identify(
         self, experiment: Experiment, candidates: Sequence[CandidateForm], progress: Progress
-    ) -> Identified:
+    ) -> tuple[System, SearchRecord, CandidateForm]:
+        """The system, the record of its search, and the form that won."""
         runs = experiment.runs
         n_threads = self.n_threads if runs.y.size >= _THREADED else 1
         with progress.halting_on_error():
             searches = self._search(runs, candidates, n_threads, progress)
             last = searches[-1]
-            winner, baseline, stopped = (
-                last.ranking()[0],
-                last.baseline(),
-                last.fitter.progress.halted(),
-            )
-            progress.update(
-                f"fitting {winner.candidate.form.describe()}, size {winner.n_models}, to all rows"
-            )
+            winner, baseline = last.ranking()[0], last.baseline()
+            stopped = last.fitter.progress.halted()
+            progress.update(f"fitting {winner.name}, size {winner.n_models}, to all rows")
             count = self.n_members or (last.n_folds if winner.n_models > 1 else 1)
             fits = [(winner.candidate, fit) for fit in _best_fits(winner)[:count]]
             fits.append((baseline.candidate, _best_fits(baseline)[0]))
@@ -76,35 +65,22 @@ class Procedure:
         members = ensemble(*zip(*finals, strict=True))
         members = [member for member in members if not diverges(member, runs)] or members
         errors = np.abs(np.vstack([*(fit.errors for fit in winner.fits), 0 * runs.scale]))
-        system = System(
-            experiment.inputs,
-            experiment.outputs,
-            experiment.dt or 1.0,
-            tuple(members),
-            linear,
-            np.quantile(errors, _LEVELS, axis=0).T,
-            _LEVELS,
-        )
+        quantiles = np.quantile(errors, _LEVELS, axis=0).T
+        inputs, outputs, dt = experiment.inputs, experiment.outputs, experiment.dt or 1.0
+        system = System(inputs, outputs, dt, tuple(members), linear, quantiles, _LEVELS)
+        trials = [trial for search in searches for trial in search.trials]
         record = SearchRecord(
-            experiment.is_flat,
-            experiment.dt is not None,
-            winner.candidate.form.describe(),
-            experiment.note,
-            progress.halted() or stopped,
-            winner.rmse.tolist(),
-            baseline.candidate.form.describe(),
-            baseline.rmse.tolist(),
-            [
-                (
-                    trial.candidate.form.describe(),
-                    trial.n_models,
-                    float(np.mean(trial.rmse / runs.scale)),
-                )
-                for search in searches
-                for trial in search.trials
-            ],
+            is_flat=experiment.is_flat,
+            has_dt=experiment.dt is not None,
+            form=winner.name,
+            data=experiment.note,
+            stopped=progress.halted() or stopped,
+            rmse=winner.rmse.tolist(),
+            linear_form=baseline.name,
+            linear_rmse=baseline.rmse.tolist(),
+            history=[(t.name, t.n_models, float(np.mean(t.rmse / runs.scale))) for t in trials],
         )
-        return Identified(system, record, winner.candidate)
+        return system, record, winner.candidate
 
     def _search(
         self, runs: Runs, candidates: Sequence[CandidateForm], n_threads: int, progress: Progress
@@ -112,9 +88,8 @@ class Procedure:
         """The search among all forms, and for a long record the winner's search on more rows.
         Each leaves a third of the remaining time for what follows."""
         is_long = len(runs) > _LONG
-        n_folds = max(
-            N_FOLDS if runs.y.size <= _SHORT else 1 if is_long else 2, self.n_members or 1
-        )
+        usual_folds = N_FOLDS if runs.y.size <= _SHORT else 1 if is_long else 2
+        n_folds = max(usual_folds, self.n_members or 1)
         # Only whole runs must be stable. Cut ones are how an unstable plant is fitted.
         radius = None if self.horizon or not runs.u_names else 1 - 0.5 / np.diff(runs.bounds).max()
 
@@ -129,9 +104,7 @@ class Procedure:
             return [first]
         second = new_search("growth", _GROWTH_ROWS, _WINNER_BUDGET)
         second.take_over(baseline)
-        for (
-            trial
-        ) in first.ranking():  # one that diverges on the further rows makes way for the next
+        for trial in first.ranking():  # one that diverges on the further rows gives way to the next
             moved = second.take_over(trial)
             if moved.error < trial.error + FAILURE or progress.halted():
                 second.grow([moved])

@@ -40,15 +40,10 @@ class FormSearch:
         """The first trials. However short the time, the first form is fitted, and with it any
         that is not a mere alternative to it."""
         needed = candidates[: 1 if candidates[0].competes else None]
-        jobs: list[Jobs] = [
-            [
-                partial(
-                    self.fitter.first, c, Task(c.form, self.runs, rows, self.radius), c in needed
-                )
-                for rows in self._trained
-            ]
-            for c in candidates
-        ]
+        jobs: list[Jobs] = []
+        for c in candidates:
+            tasks = (Task(c.form, self.runs, rows, self.radius) for rows in self._trained)
+            jobs.append([partial(self.fitter.first, c, task, c in needed) for task in tasks])
         firsts = list(filter(None, self._run(candidates, jobs)))
         if not any(trial.candidate.start is from_linear for trial in firsts):
             raise ValueError(f"the runs are too short for {candidates[0].form.describe()}")
@@ -56,35 +51,25 @@ class FormSearch:
 
     def take_over(self, trial: FormTrial) -> FormTrial:
         """Another search's trial, fitted to these runs."""
-        jobs: Jobs = [
-            partial(self.fitter.again, trial.candidate, fit, self.runs, rows)
-            for fit, rows in zip(trial.fits, self._trained, strict=True)
-        ]
+        folds, again = zip(trial.fits, self._trained, strict=True), self.fitter.again
+        jobs: Jobs = [partial(again, trial.candidate, fit, self.runs, rows) for fit, rows in folds]
         self._run([trial.candidate], [jobs])
         return self.trials[-1]
 
     def grow(self, firsts: Sequence[FormTrial]) -> None:
         counts, fitter = chain(_SURVIVORS, repeat(_SURVIVORS[-1])), self.fitter
-        search(
-            [trial for trial in firsts if trial.candidate.grows],
-            self._larger,
-            fitter.sizes,
-            _PATIENCE,
-            fitter.progress.halted,
-            lambda candidates: self._promising(candidates)[: next(counts)],
-        )
+
+        def survivors(candidates: list[Candidate[FormTrial]]) -> list[Candidate[FormTrial]]:
+            return self._promising(candidates)[: next(counts)]
+
+        growing = [trial for trial in firsts if trial.candidate.grows]
+        search(growing, self._larger, fitter.sizes, _PATIENCE, fitter.progress.halted, survivors)
 
     def ranking(self) -> list[FormTrial]:
         """The best first. For an exact size, those that came closest to it."""
-        size = self.fitter.sizes.exact
-        return sorted(
-            self.trials,
-            key=lambda t: (
-                not t.candidate.competes,
-                abs(t.n_models - size) if size else 0,
-                t.score,
-            ),
-        )
+        size, trials = self.fitter.sizes.exact, self.trials
+        misses = {trial: abs(trial.n_models - size) if size else 0 for trial in trials}
+        return sorted(trials, key=lambda t: (not t.candidate.competes, misses[t], t.score))
 
     def baseline(self) -> FormTrial:
         """The best linear model."""
@@ -98,11 +83,9 @@ class FormSearch:
         return [~folds.held_out(fold) for fold in range(self.n_folds)]
 
     def _larger(self, candidates: list[Candidate[FormTrial]]) -> list[FormTrial | None]:
-        jobs: list[Jobs] = [
-            [partial(self.fitter.larger, fit, fold) for fold, fit in enumerate(c.last.fits)]
-            for c in candidates
-        ]
-        return self._run([c.last.candidate for c in candidates], jobs)
+        last, larger = [c.last for c in candidates], self.fitter.larger
+        jobs: list[Jobs] = [[partial(larger, fit, k) for k, fit in enumerate(t.fits)] for t in last]
+        return self._run([trial.candidate for trial in last], jobs)
 
     def _run(self, candidates: Sequence[CandidateForm], jobs: list[Jobs]) -> list[FormTrial | None]:
         """A trial of each candidate, or None if it lacks the fit of a fold."""

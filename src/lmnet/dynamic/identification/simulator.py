@@ -24,15 +24,12 @@ def simulator_of(estimate: LoopEstimate) -> Simulator:
     margin = KNOWN_MARGIN * (high - low) + 1e-9 * np.abs(high)
     changes = np.diff(objective.errors, axis=0)[task.counted[1:] & (task.runs.age[1:] > 0)]
     repeats = np.clip(correlation_times(changes), 1, LEAD)  # correlated changes say the same thing
-    squares = (
-        np.square(objective.errors[task.counted]).mean(axis=0),
-        repeats * np.square(changes).mean(axis=0),
-    )
-    noise, centred = np.sqrt(squares) + 1e-7 * task.runs.scale, known - known.mean(axis=0)
-    gain, covariance = (
-        np.zeros((loop.wiring.n_fed, loop.wiring.n_outputs)),
-        centred.T @ centred / len(known),
-    )
+    of_levels = np.square(objective.errors[task.counted]).mean(axis=0)
+    of_changes = repeats * np.square(changes).mean(axis=0)
+    noise = np.sqrt([of_levels, of_changes]) + 1e-7 * task.runs.scale
+    centred = known - known.mean(axis=0)
+    covariance = centred.T @ centred / len(known)
+    gain = np.zeros((loop.wiring.n_fed, loop.wiring.n_outputs))
     return Simulator(loop, known.mean(axis=0), covariance, low - margin, high + margin, noise, gain)
 
 
@@ -42,13 +39,10 @@ def finished(estimate: LoopEstimate) -> Simulator:
     loop, trace = estimate.objective.simulate(estimate.parameters)
     wiring, network, sample = loop.wiring, loop.network, trace[:: -(-len(trace) // _SUMMARY_ROWS)]
     rows = Rows(sample[:, wiring.taps], sample[:, wiring.first_output :], np.ones(len(sample)))
-    members = []
+    problem, members = Problem(rows, network.features, network.outputs), []
     for member in network.members:
-        centres, moments = centres_and_moments(
-            member.partition, Problem(rows, network.features, network.outputs)
-        )
+        centres, moments = centres_and_moments(member.partition, problem)
         members.append(replace(member, centres=centres, moments=moments))
     gain = observer_gain(simulator, task, trace[task.runs.bounds[:-1], : wiring.n_states])
-    return replace(
-        simulator, loop=Loop(wiring, replace(network, members=tuple(members))), gain=gain
-    )
+    loop = Loop(wiring, replace(network, members=tuple(members)))
+    return replace(simulator, loop=loop, gain=gain)

@@ -26,6 +26,10 @@ class FormTrial:
     fits: list[FoldFit]  # one for each fold
 
     @property
+    def name(self) -> str:
+        return self.candidate.form.describe()
+
+    @property
     def n_models(self) -> int:
         return max(fit.n_models for fit in self.fits)
 

@@ -28,9 +28,7 @@ def held_out_errors(estimate: LoopEstimate) -> Floats:
     objective, simulator, errors = estimate.objective, simulator_of(estimate), []
     runs, is_held = objective.task.runs, ~objective.task.trained
     edges = np.union1d(runs.bounds, 1 + np.flatnonzero(np.diff(is_held)))
-    pieces = [
-        (first, end) for first, end in pairwise(edges) if is_held[first] and end - first > 3 * LEAD
-    ]
+    pieces = [(a, b) for a, b in pairwise(edges) if is_held[a] and b - a > 3 * LEAD]
     for first, end in sorted(pieces, key=lambda piece: piece[0] - piece[1])[:3]:
         is_held[first:end], lead = False, int(np.clip((end - first) // 40, LEAD, WINDOW))
         for start in np.linspace(first - runs.age[first], first, N_STARTS, dtype=int):
@@ -44,10 +42,8 @@ def drift(estimate: LoopEstimate) -> Floats:
     """(outputs,): the RMS by which a second pass through the training inputs fails to repeat the
     first. A plant may shift by what it gained the first time. A slow mode that only explains a
     trend, or a manoeuvre learned by heart, goes further; held-out rows cannot show either."""
-    (loop, trace), runs = (
-        estimate.objective.simulate(estimate.parameters),
-        estimate.objective.task.runs,
-    )
+    loop, trace = estimate.objective.simulate(estimate.parameters)
+    runs = estimate.objective.task.runs
     if not runs.u_names:
         return np.zeros(len(runs.y_names))
     u = runs.u[:CORRELATION_ROWS]

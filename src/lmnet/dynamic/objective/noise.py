@@ -45,9 +45,8 @@ class Noise:
         deviances = _SIGNIFICANT * (depths > 0) - 2 * np.log(trials.roots[seen]).sum(axis=0)
         best = []
         for of_output in errors[rows].T:
-            squares = np.square(trials.whitened(np.outer(of_output, np.ones(len(times))))).sum(
-                axis=0
-            )
+            copies = np.outer(of_output, np.ones(len(times)))
+            squares = np.square(trials.whitened(copies)).sum(axis=0)
             best.append(np.argmin(deviances + seen.sum() * np.log(squares + 1e-300)))
         noise = cls(*_schedule(times[best], depths[best], flags, runs.age))
         left = noise.whitened(errors)[counted]

@@ -84,10 +84,8 @@ class SimulationError:
         """JᵀJ from forward sensitivities: an arrow with a block for each run's initial state."""
         (loop, trace), (guess, scale) = self.simulate(parameters), self.task.initial_states
         theta, n_fed, runs = parameters[self._n_initial :], len(scale), self.task.runs
-        blocks, couplings = (
-            np.zeros((len(guess), n_fed, n_fed)),
-            np.zeros((len(guess), len(theta), n_fed)),
-        )
+        blocks = np.zeros((len(guess), n_fed, n_fed))
+        couplings = np.zeros((len(guess), len(theta), n_fed))
         shared, outputs = np.zeros((len(theta), len(theta))), loop.network.outputs
         by_state = np.zeros((n_fed, n_fed + len(theta)))
         by_drift = np.zeros((loop.wiring.n_outputs, n_fed + len(theta)))
@@ -110,9 +108,8 @@ class SimulationError:
                 couplings[run] += arm[n_fed:]
         by_poles = self._poles(loop, theta, slopes)[1]
         n_blocks = len(blocks) if n_fed else 0
-        return Curvature(
-            blocks[:n_blocks], couplings[:n_blocks], shared + by_poles.T @ by_poles, 1e-14
-        )
+        shared += by_poles.T @ by_poles
+        return Curvature(blocks[:n_blocks], couplings[:n_blocks], shared, 1e-14)
 
     def residuals(self, parameters: Floats) -> Residuals:
         """The adjoints stand in for the residuals of a static network."""
@@ -126,9 +123,8 @@ class SimulationError:
         # One nonlinearity usually needs several gates along one direction, often a plain signal's.
         gates = structure.layout.unpack(parameters[self._n_initial :])[1][:, 1:]
         normals = np.vstack([gates, np.linalg.inv(structure.whitening.axes[1:, 1:])])
-        return Residuals(
-            data, adjoints, np.ones_like(adjoints), np.ones((len(adjoints), data.n_terms)), normals
-        )
+        of_terms = np.ones((len(adjoints), data.n_terms))
+        return Residuals(data, adjoints, np.ones_like(adjoints), of_terms, normals)
 
     @property
     def _n_initial(self) -> int:
@@ -155,16 +151,13 @@ class SimulationError:
         theta, outputs = parameters[self._n_initial :], loop.network.outputs
         whitened = self.noise.whitened(loop.outputs(trace) - runs.y)
         by_y, by_theta = self.noise.pull_back(whitened), np.zeros(len(theta))
-        by_initial, adjoints = (
-            np.zeros((len(guess), len(scale))),
-            np.empty((len(outputs), len(trace))),
-        )
+        by_initial = np.zeros((len(guess), len(scale)))
+        adjoints = np.empty((len(outputs), len(trace)))
         height = len(outputs) * max(loop.network.n_models, len(scale)) // 3 + 1
         for rows in reversed(list(chunks(len(trace), height))):
             direct, slopes = self._derivatives(theta, trace[rows])
-            adjoints[:, rows] = backward(
-                slopes, *self._feedback, by_y[rows], runs.run[rows], by_initial
-            )
+            run = runs.run[rows]
+            adjoints[:, rows] = backward(slopes, *self._feedback, by_y[rows], run, by_initial)
             by_theta += direct.pull_back(adjoints[:, rows] * outputs.scaling.scale[:, None])
         beyond, by_poles = self._poles(loop, theta, slopes)
         cost = float(np.vdot(whitened, whitened) + beyond @ beyond) / 2

@@ -39,21 +39,15 @@ def pole_residuals(
             # d|pole| is `left @ dA @ right`, turned onto the real axis. A is the network's slope,
             # so `dA @ right` is the change of its outputs along `right`.
             by_signal, move = np.zeros((2, loop.n_signals), complex)
-            by_signal[wiring.sources[: wiring.n_fed]] = (
-                left * pole.conjugate() / abs(pole) / (left @ right + 1e-300)
-            )
+            turned = left * pole.conjugate() / abs(pole) / (left @ right + 1e-300)
+            by_signal[wiring.sources[: wiring.n_fed]] = turned
             move[: wiring.n_fed] = right
             size = np.abs(move[wiring.taps] / inputs.scale).max() + 1e-300
-            by_outputs = (
-                size * by_signal[wiring.first_output :] * loop.network.outputs.scaling.scale
-            )
+            by_y = size * by_signal[wiring.first_output :] * loop.network.outputs.scaling.scale
             step = move[wiring.taps] / size
             points = inputs.offset + np.array([step.real, step.imag, 0 * step.real])
-            at_points = np.column_stack(
-                [by_outputs.real, -by_outputs.imag, by_outputs.imag - by_outputs.real]
-            )
+            at_points = np.column_stack([by_y.real, -by_y.imag, by_y.imag - by_y.real])
+            derivatives, _ = structure.derivatives(parameters, points, 0)
             residuals.append(weight * (abs(pole) - radius))
-            jacobian.append(
-                weight * structure.derivatives(parameters, points, 0)[0].pull_back(at_points)
-            )
+            jacobian.append(weight * derivatives.pull_back(at_points))
     return np.array(residuals), np.array(jacobian).reshape(-1, len(parameters))

@@ -21,21 +21,14 @@ def dead_times(runs: Runs) -> list[int]:
     past = np.hstack([y[rows - lag] for lag in range(1, order + 1)])
 
     def loss(delays: list[int]) -> float:
-        X = np.column_stack(
-            [
-                past,
-                *(runs.u[rows - d - lag, i] for i, d in enumerate(delays) for lag in range(order)),
-            ]
-        )
+        u = (runs.u[rows - d - lag, i] for i, d in enumerate(delays) for lag in range(order))
+        X = np.column_stack([past, *u])
         matrix = regress(X, y[rows])
-        return np.log(
-            np.square(y[rows] - matrix[:, 0] - X @ matrix[:, 1:].T).mean(axis=0) + 1e-14
-        ).sum() * len(rows)
+        variances = np.square(y[rows] - matrix[:, 0] - X @ matrix[:, 1:].T).mean(axis=0)
+        return np.log(variances + 1e-14).sum() * len(rows)
 
     for i in [*range(n_inputs)] * min(n_inputs, 2):
-        losses = np.array(
-            [loss([*found[:i], delay, *found[i + 1 :]]) for delay in range(longest + 1)]
-        )
+        losses = np.array([loss([*found[:i], d, *found[i + 1 :]]) for d in range(longest + 1)])
         # Among so many delays one wins by chance, so it must clearly beat none at all.
         is_clear = losses.min() < losses[0] - max(20, 0.1 * len(rows))
         found[i] = int(np.flatnonzero(losses < losses.min() + 6)[-1]) if is_clear else 0

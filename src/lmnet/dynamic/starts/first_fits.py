@@ -36,16 +36,11 @@ def from_linear(task: Task, effort: Effort) -> LoopEstimate:
         return _estimate(replace(task, radius=None), _integrating(task, effort))
     if not form.n_states:
         return _estimate(task, linear.arx(task))
-    estimates = [
-        _estimate(task, linear.subspace(task, with_past_outputs)).refined(effort._replace(cycles=3))
-        for with_past_outputs in (True, False)
-    ]
-    squares = np.array(
-        [np.square(e.objective.errors[task.counted] / runs.scale).mean(axis=0) for e in estimates]
-    )
-    return _estimate(
-        task, _with_white_states(estimates[np.log(squares + 1e-300).sum(axis=1).argmin()])
-    )
+    models = (linear.subspace(task, with_past_outputs) for with_past_outputs in (True, False))
+    estimates = [_estimate(task, model).refined(effort._replace(cycles=3)) for model in models]
+    squares = [np.square(e.objective.errors[task.counted] / runs.scale) for e in estimates]
+    losses = [np.log(of_one.mean(axis=0) + 1e-300).sum() for of_one in squares]
+    return _estimate(task, _with_white_states(estimates[np.argmin(losses)]))
 
 
 def from_one_step(task: Task, effort: Effort, n_models: int) -> LoopEstimate:
@@ -53,9 +48,8 @@ def from_one_step(task: Task, effort: Effort, n_models: int) -> LoopEstimate:
     rng, start = np.random.default_rng(0), _estimate(task, linear.arx(task))
     structure: Any = start.objective.structure
     rows = rng.permutation(linear.usable(task, task.form.longest_lag))
-    data = structure.data(
-        Rows(task.form.regressors(task.runs)[rows], task.runs.y[rows], np.ones(len(rows)))
-    )
+    X, Y = task.form.regressors(task.runs)[rows], task.runs.y[rows]
+    data = structure.data(Rows(X, Y, np.ones(len(rows))))
     effort = ROUND._replace(halted=effort.halted)
     objective = StaticObjective.of(structure, Sample(data, 0.0, True, HOST, 0))
     estimate = Estimate.at(objective, start.network_parameters)
@@ -71,12 +65,9 @@ def from_regressor(task: Task, effort: Effort, regressor: Any) -> LoopEstimate:
     X, Y = form.regressors(runs), runs.y
     if form.premise_lags:
         model.set_params(premise=form.premise.tolist(), consequent=form.consequent.tolist())
-    model.fit(
-        pd.DataFrame(X[rows], columns=list(inputs)), pd.DataFrame(Y[rows], columns=list(outputs))
-    )
-    network = BareNetwork(
-        model.network_.features, model.network_.outputs, model.network_.members, None
-    )
+    frames = pd.DataFrame(X[rows], columns=[*inputs]), pd.DataFrame(Y[rows], columns=[*outputs])
+    fitted = model.fit(*frames).network_
+    network = BareNetwork(fitted.features, fitted.outputs, fitted.members, None)
     mse = np.square((network.predict(X) - Y) / network.outputs.scaling.scale).mean()
     structure = FixedPartition(network, 1 / max(mse, 1e-12))
     return SimulationError.estimate(structure, task, structure.prior.mean)
@@ -98,9 +89,8 @@ def _estimate(task: Task, model: LinearModel) -> LoopEstimate:
     changes = np.diff(np.hstack([X[:, :n_states], Y[:, n_states:]]), axis=0).std(axis=0) / scale
     if n_states:
         changes[n_states:] = 1.0  # an output equation feeds nothing back
-    structure = TreeStructure.root(
-        features, outputs, replace(whitening, terms=whitener), _CONTRAST * np.clip(changes, 1e-3, 1)
-    )
+    contrasts = _CONTRAST * np.clip(changes, 1e-3, 1)
+    structure = TreeStructure.root(features, outputs, replace(whitening, terms=whitener), contrasts)
     slopes = (matrix[:, 1:] * inputs.scaling.scale / scale[:, None])[:, form.consequent]
     root = np.linalg.solve(whitener, np.pad(slopes, [(0, 0), (1, 0)]).T).T  # the means are zero
     structure = replace(structure, known=np.where(is_free, np.nan, root))
@@ -114,18 +104,14 @@ def _integrating(task: Task, effort: Effort) -> LinearModel:
     changes = from_linear(replace(task, form=plain, runs=runs.differenced(outputs)), effort)
     matrix, X = _with_white_states(changes.refined(effort))
     places, adds = [n_states] * len(outputs), np.eye(len(matrix))[:, np.add(n_states, outputs)]
-    return LinearModel(
-        np.insert(matrix, np.add(places, 1), adds, axis=1),
-        np.insert(X, places, runs.lagged(runs.y[:, outputs], 1), axis=1),
-    )
+    X = np.insert(X, places, runs.lagged(runs.y[:, outputs], 1), axis=1)
+    return LinearModel(np.insert(matrix, np.add(places, 1), adds, axis=1), X)
 
 
 def _with_white_states(estimate: LoopEstimate) -> LinearModel:
     """A linear state-space model, in states that are white in its own simulation."""
-    (loop, trace), n = (
-        estimate.objective.simulate(estimate.parameters),
-        estimate.objective.task.form.n_states,
-    )
+    loop, trace = estimate.objective.simulate(estimate.parameters)
+    n = estimate.objective.task.form.n_states
     X = trace[:, loop.wiring.taps]
     centre = X.mean(axis=0)
     slopes, level = loop.network.gradient(centre[None])[0], loop.network.predict(centre[None])[0]

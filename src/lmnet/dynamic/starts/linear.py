@@ -41,9 +41,8 @@ def usable(task: Task, past: int, future: int = 0) -> Ints:
 def has_rows(task: Task) -> bool:
     """Whether there are two rows for each coefficient of a linear model."""
     form = task.form
-    return len(usable(task, form.longest_lag + form.n_states, form.n_states)) >= 2 * (
-        len(form.wiring.taps) + 1
-    )
+    rows = usable(task, form.longest_lag + form.n_states, form.n_states)
+    return len(rows) >= 2 * (len(form.wiring.taps) + 1)
 
 
 def arx(task: Task) -> LinearModel:
@@ -71,12 +70,11 @@ def subspace(task: Task, with_past_outputs: bool) -> LinearModel:
     runs, n_states, inputs = task.runs, task.form.n_states, task.form.regressors(task.runs)
     u, y = (Scaling.of(part, np.ones(len(part))).apply(part).T for part in (inputs, runs.y))
     width = u.shape[1] + y.shape[1]
-    horizon = max(
-        min(_HORIZON, task.trained.sum() // (8 * width), np.diff(runs.bounds).max() // 5),
-        -(-n_states // y.shape[1]),
-    )
+    shortest = -(-n_states // y.shape[1])
+    longest = min(_HORIZON, task.trained.sum() // (8 * width), np.diff(runs.bounds).max() // 5)
+    horizon = max(longest, shortest)
     rows = usable(task, horizon, horizon)[:_SUBSPACE_ROWS]
-    while len(rows) < 2 * (n_states + width) and horizon > -(-n_states // y.shape[1]):
+    while len(rows) < 2 * (n_states + width) and horizon > shortest:
         horizon -= 1
         rows = usable(task, horizon, horizon)
     known = np.hstack([u, y]) if with_past_outputs or u.shape[1] * horizon < n_states else u
@@ -85,9 +83,8 @@ def subspace(task: Task, with_past_outputs: bool) -> LinearModel:
         return np.hstack([values[rows + shift + step] for step in range(first, first + horizon)])
 
     past = window(known, -horizon)
-    from_past = regress(np.hstack([past, window(u, 0)]), window(y, 0), ridge=1e-7)[
-        :, 1 : 1 + past.shape[1]
-    ]
+    to_future = regress(np.hstack([past, window(u, 0)]), window(y, 0), ridge=1e-7)
+    from_past = to_future[:, 1 : 1 + past.shape[1]]
     variances, directions = np.linalg.eigh(np.atleast_2d(np.cov(past @ from_past.T, rowvar=False)))
     sizes = np.sqrt(np.maximum(variances[::-1][:n_states], 1e-12 * variances[-1]) + 1e-30)
     onto_states = from_past.T @ directions[:, ::-1][:, :n_states] / sizes
