@@ -22,6 +22,7 @@ from lmnet.selection.scores import Step, estimated_step
 
 Selection = Literal["worst", "siblings", "all", "random"]
 AxisRule = Literal["gain", "weights", "all"]
+Axes = tuple[int, ...]  # along which a unit is split
 
 WITHIN = "within tolerance"
 AT_MIN_SIZE = "at min_size"
@@ -56,6 +57,7 @@ class FractalRules:
     axis: AxisRule
 
 
+@dataclass(eq=False)
 class GrowingFractal:
     """A fractal net while it grows.
 
@@ -63,27 +65,21 @@ class GrowingFractal:
     rows first, and then any test rows.
     """
 
-    def __init__(
-        self,
-        training: Problem,
-        data: Data,
-        extent: Floats,
-        rules: FractalRules,
-        estimator: Estimator,
-        rng: np.random.Generator,
-    ) -> None:
-        self.training, self.data, self.rules = training, data, rules
-        self.estimator, self.rng = estimator, rng
-        self.origin, self.span = extent[0], extent[1] - extent[0]
-        self.is_flat = self.span < 1e-9
-        self.positions = ((data.z.T - self.origin) / np.where(self.is_flat, 1.0, self.span)).T
-        self.partition = GateTree.root(len(data.z), "ramp")
-        self.screen, self.robust_weights = OutlierScreen(data), np.ones(len(data))
-        self.units = {0: Unit(np.zeros(len(data.z)), np.ones(len(data.z)), -1)}
+    training: Problem
+    data: Data
+    extent: Floats  # (2, axes): the least and the greatest of each premise input
+    rules: FractalRules
+    estimator: Estimator
+    rng: np.random.Generator
 
-    def restart(self, partition: GateTree, training: Problem) -> None:
-        """Go back to an earlier partition, and fit other rows from now on."""
-        self.partition, self.training = partition, training
+    def __post_init__(self) -> None:
+        z, (low, high) = self.data.z, self.extent
+        self.origin, self.span = low, high - low
+        self.is_flat = self.span < 1e-9
+        self.positions = ((z.T - self.origin) / np.where(self.is_flat, 1.0, self.span)).T
+        self.partition = GateTree.root(len(z), "ramp")
+        self.screen, self.robust_weights = OutlierScreen(self.data), np.ones(len(self.data))
+        self.units = {0: Unit(np.zeros(len(z)), np.ones(len(z)), -1)}
 
     def step(self) -> Step:
         rows = self.training.rows
@@ -96,9 +92,8 @@ class GrowingFractal:
         self.fields = validity.tocsr()  # type: ignore[union-attr]
         # Units would otherwise multiply around a gross error until they had fitted it.
         self.robust_weights = self.screen.credence(self.residual).min(axis=0)
-        self.excess = self.robust_weights * (np.abs(self.residual.T) / self.rules.tolerance).max(
-            axis=1
-        )
+        in_tolerances = np.abs(self.residual.T) / self.rules.tolerance
+        self.excess = self.robust_weights * in_tolerances.max(axis=1)
         self.highest = np.maximum.reduceat(validity.data, validity.indptr[:-1])  # type: ignore[union-attr]
         return step
 
@@ -114,11 +109,11 @@ class GrowingFractal:
 
     def propose(
         self, node: int, min_rows: float, despite_noise: bool = False
-    ) -> Proposal[tuple[int, ...]] | None:
+    ) -> Proposal[Axes] | None:
         axes = self._verdict(node, min_rows, despite_noise)
         return None if isinstance(axes, str) else Proposal(node, 0.0, axes)
 
-    def split(self, proposals: list[Proposal[tuple[int, ...]]]) -> None:
+    def split(self, proposals: list[Proposal[Axes]]) -> None:
         for proposal in proposals:
             parent, nodes = proposal.node, [proposal.node]
             for axis in proposal.cut:
@@ -165,9 +160,7 @@ class GrowingFractal:
         span = slice(*self.fields.indptr[model : model + 2])
         return self.fields.indices[span][:count], self.fields.data[span][:count]
 
-    def _verdict(
-        self, node: int, min_rows: float, despite_noise: bool = False
-    ) -> tuple[int, ...] | str:
+    def _verdict(self, node: int, min_rows: float, despite_noise: bool = False) -> Axes | str:
         """The axes to split a unit along, or the reason not to."""
         unit, p = self.units[node], self.rules.n_children
         child_size = 2 * (unit.high - unit.low) / (p + 1)
@@ -275,10 +268,10 @@ class AboveTolerance:
     exact: bool
     min_rows: float
 
-    def __call__(self) -> list[Proposal[tuple[int, ...]]]:
+    def __call__(self) -> list[Proposal[Axes]]:
         network, losses, rules = self.network, self.network.losses(), self.network.rules
         ranked = [node for node in worst_first(losses) if self.exact or losses[node] > HEADROOM]
-        room, chosen = self.limit - len(losses), list[Proposal[tuple[int, ...]]]()
+        room, chosen = self.limit - len(losses), list[Proposal[Axes]]()
         for node in ranked:
             if chosen and not self._joins(node, [worse.node for worse in chosen], losses):
                 continue

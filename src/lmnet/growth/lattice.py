@@ -13,9 +13,7 @@ from lmnet.model.partitions.lattice import Lattice, Layout
 
 _FAINT = 1e-12  # a validity below this is rounding
 _FINER = 1.35  # from one resolution that is tried to the next
-_ADVICE = (
-    "lower the resolution, name fewer inputs in premise, or use a tree such as HilomotRegressor"
-)
+_CURE = "lower the resolution, name fewer inputs in premise, or use a tree such as HilomotRegressor"
 
 
 def lay_lattice(problem: Problem, resolution: int, layout: Layout) -> Lattice:
@@ -23,7 +21,7 @@ def lay_lattice(problem: Problem, resolution: int, layout: Layout) -> Lattice:
     low, high = problem.premise_extent()
     varies = high > low + 1e-9
     reason = _obstacle(problem, resolution, varies)
-    require(not reason, f"{reason}; {_ADVICE}")
+    require(not reason, f"{reason}; {_CURE}")
     counts = np.where(varies, resolution, 1)
     spacing = np.where(counts > 1, (high - low) / np.maximum(counts - 1, 1), 1.0)
     empty = Lattice(low, spacing, counts, layout, np.empty(0, np.int64))
@@ -32,9 +30,7 @@ def lay_lattice(problem: Problem, resolution: int, layout: Layout) -> Lattice:
         addresses, values = empty.corners(data.z)
         return pd.unique(addresses[values > _FAINT])
 
-    cells = problem.total(
-        filled_cells, empty.n_active, lambda *both: pd.unique(np.concatenate(both))
-    )
+    cells = problem.total(filled_cells, empty.n_active, lambda *both: pd.unique(np.hstack(both)))
     return replace(empty, cells=np.sort(cells))
 
 
@@ -46,11 +42,9 @@ def _obstacle(problem: Problem, resolution: int, varies: Flags) -> str:
     cells = min(resolution**n_varying, len(problem.rows.X) * 2**n_varying)
     affordable = MAX_MOMENT_CELLS // (problem.features.basis.n_terms + len(problem.outputs)) ** 2
     if cells > affordable or resolution**n_varying >= 2**62:
-        return (
-            f"a lattice of {resolution:,} units along {n_varying} inputs is too large: "
-            f"the rows could fill {cells:,} of {float(resolution) ** n_varying:.3g} cells, "
-            f"and memory allows {affordable:,}"
-        )
+        lattice = f"a lattice of {resolution:,} units along {n_varying} inputs"
+        need = f"the rows could fill {cells:,} of {float(resolution) ** n_varying:.3g} cells"
+        return f"{lattice} is too large: {need}, and memory allows {affordable:,}"
     return ""
 
 

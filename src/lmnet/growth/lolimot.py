@@ -67,10 +67,8 @@ class GrowingBoxes:
         totals = with_borrowed(moments(data.columns, q), start.tree, least_squares)
         n_effective = least_squares.n_effective(totals, moments(data.terms, q * validity))
         parts = zip(*start.boxes, least_squares.solve(totals), n_effective, totals, strict=True)
-        self.boxes = {
-            node: Box(*part, slot)
-            for slot, (node, part) in enumerate(zip(start.tree.leaves.tolist(), parts, strict=True))
-        }
+        leaves = enumerate(zip(start.tree.leaves.tolist(), parts, strict=True))
+        self.boxes = {node: Box(*part, slot) for slot, (node, part) in leaves}
         self.memberships = np.empty((2 * len(validity) + 62, len(data)))
         self._restart()
 

@@ -1,7 +1,7 @@
 """The growth loop of the methods that split one leaf at a time, and leave the other gates alone."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 from lmnet.model.arrays import Floats
@@ -58,26 +58,26 @@ def first_least(errors: Floats) -> int:
     return int((errors <= errors.min() * (1 + TIE)).argmax())
 
 
+@dataclass
 class BestOfWorst(Generic[Cut]):
     """Chooses the one split that gains most among the worst few leaves.
 
     A leaf's rows barely change when others split, so each leaf is searched only once.
     """
 
-    def __init__(self, network: Growing[Cut], min_rows: float) -> None:
-        self._network, self._min_rows = network, min_rows
-        self._searched: dict[int, Proposal[Cut] | None] = {}
+    network: Growing[Cut]
+    min_rows: float
+    searched: dict[int, Proposal[Cut] | None] = field(default_factory=dict)
 
     def __call__(self) -> list[Proposal[Cut]]:
-        network, tried = self._network, 0
+        losses, tried = self.network.losses(), 0
         best: Proposal[Cut] | None = None
-        losses = network.losses()
         for node in worst_first(losses):
             if tried == _LEAVES_TRIED or (best and best.gain >= losses[node]):
                 break
-            if node not in self._searched:
-                self._searched[node] = network.propose(node, self._min_rows)
-            if proposal := self._searched[node]:
+            if node not in self.searched:
+                self.searched[node] = self.network.propose(node, self.min_rows)
+            if proposal := self.searched[node]:
                 tried += 1
                 if best is None or proposal.gain > best.gain + TIE * abs(best.gain):
                     best = proposal

@@ -8,7 +8,7 @@ from lmnet.estimation.linear.local_models import Estimation, Estimator
 from lmnet.growth.cluster import Clustering, cluster
 from lmnet.regressors.base import NetworkRegressor
 from lmnet.runtime.progress import Progress
-from lmnet.selection.scores import estimated_step
+from lmnet.selection.scores import Step, estimated_step
 from lmnet.selection.search import Patience, Sizes
 from lmnet.selection.sizes import Criterion, History, choose_size
 from lmnet.trust.band import Fit
@@ -47,22 +47,14 @@ class ClusterRegressor(NetworkRegressor):
         estimator = Estimator(self._least_squares(problem), self.estimation)
         sizes = self._sizes(problem, self.n_models, self.max_models)
         sample = problem.for_search(_SCORE_ROWS)
-        partitions = (
-            cluster(
-                sample.sample(max(_CLUSTER_ROWS, 30 * count)),
-                count,
-                self.clustering,
-                float(self.smoothness),
-            )
-            for count in _counts(sizes, sample)
-        )
-        history, best = choose_size(
-            (estimated_step(estimator, p, sample) for p in partitions),
-            sample,
-            sizes,
-            _AICC,
-            progress,
-        )
+
+        def step(count: int) -> Step:
+            data = sample.sample(max(_CLUSTER_ROWS, 30 * count))
+            partition = cluster(data, count, self.clustering, float(self.smoothness))
+            return estimated_step(estimator, partition, sample)
+
+        steps = map(step, _counts(sizes, sample))
+        history, best = choose_size(steps, sample, sizes, _AICC, progress)
         return self._fitted(problem, *estimator(best.partition, problem)), history
 
 
@@ -70,9 +62,7 @@ def _counts(sizes: Sizes, problem: Problem) -> Iterator[int]:
     """The numbers of clusters to try, while each can have as many rows as terms."""
     count = sizes.exact or 1
     yield count
-    while (
-        count < sizes.limit
-        and (count + 1) * problem.features.basis.n_terms <= problem.rows.weights.sum()
-    ):
+    n_terms, weight = problem.features.basis.n_terms, problem.rows.weights.sum()
+    while count < sizes.limit and (count + 1) * n_terms <= weight:
         count = min(max(count + 1, round(count * _MORE)), sizes.limit)
         yield count

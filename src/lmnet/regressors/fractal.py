@@ -13,16 +13,8 @@ from numpy.typing import ArrayLike
 from lmnet.arguments.options import tolerances
 from lmnet.estimation.data import Data, Problem, Rows
 from lmnet.estimation.linear.local_models import Estimation, Estimator, extremes, widened
-from lmnet.growth.fractal import (
-    LACKS_DATA,
-    OPEN,
-    WITHIN,
-    AboveTolerance,
-    AxisRule,
-    FractalRules,
-    GrowingFractal,
-    Selection,
-)
+from lmnet.growth import fractal
+from lmnet.growth.fractal import AboveTolerance, AxisRule, FractalRules, GrowingFractal, Selection
 from lmnet.growth.loop import grow
 from lmnet.model.arrays import Floats, require
 from lmnet.model.blending import mix
@@ -92,37 +84,26 @@ class FractalRegressor(NetworkRegressor):
         values, network = self.view().read_points(X), self.network_
         worst = network.members[0].worst
         require(worst is not None, "this model holds no worst errors")
-        errors = mix(
-            np.moveaxis(np.asarray(worst), 0, 1),
-            network.shares(network.features.evaluate(values)[0]),
-        )
+        shares = network.shares(network.features.evaluate(values)[0])
+        errors = mix(np.moveaxis(np.asarray(worst), 0, 1), shares)
         lower, upper = network.predict(values) + errors.mT * network.outputs.scaling.scale
         return self.view().shaped(lower), self.view().shaped(upper)
 
     @property
     def lacks_data_(self) -> Any:
         self._require_fitted()
-        return np.flatnonzero(np.array(self.record_.statuses) == LACKS_DATA)
+        return np.flatnonzero(np.array(self.record_.statuses) == fractal.LACKS_DATA)
 
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
         """Train on most rows, test on the rest, then train on all."""
         estimator = Estimator(self._least_squares(problem), self.estimation, bool(self.hard_limits))
         sample = problem.for_search(_GROWTH_ROWS)
         training = _with_test_rows(sample)
-        judged = Rows(
-            *map(np.concatenate, zip(*filter(None, (sample.rows, problem.validation)), strict=True))
-        )
-        rules = FractalRules(
-            self._tolerances(problem), self.min_size, self.n_children, self.select, self.axis
-        )
-        net = GrowingFractal(
-            training,
-            problem.standardised(judged),
-            problem.premise_extent(),
-            rules,
-            estimator,
-            self._rng(),
-        )
+        parts = zip(*filter(None, (sample.rows, problem.validation)), strict=True)
+        judged = problem.standardised(Rows(*map(np.concatenate, parts)))
+        tolerance, extent = self._tolerances(problem), problem.premise_extent()
+        rules = FractalRules(tolerance, self.min_size, self.n_children, self.select, self.axis)
+        net = GrowingFractal(training, judged, extent, rules, estimator, self._rng())
         sizes = self._sizes(problem, self.n_models, self.max_models)
         min_rows = problem.features.basis.n_terms + 1
         choose = AboveTolerance(net, sizes.limit, bool(sizes.exact), 1 if sizes.exact else min_rows)
@@ -130,11 +111,10 @@ class FractalRegressor(NetworkRegressor):
 
         is_met = max(net.losses().values()) <= 1
         best: Any = history.partitions[history.chosen]
-        net.restart(net.partition if is_met else best, sample)
+        net.partition, net.training = net.partition if is_met else best, sample
         if is_met and not sizes.exact:  # the test rows may shift the fit just past the tolerance
-            more, _ = choose_size(
-                grow(net, choose), sample, Sizes(sizes.limit, sizes.limit), _AICC, progress
-            )
+            to_limit = Sizes(sizes.limit, sizes.limit)
+            more, _ = choose_size(grow(net, choose), sample, to_limit, _AICC, progress)
             history.table += more.table[1:]
         else:
             net.step()
@@ -158,11 +138,8 @@ def _with_test_rows(problem: Problem) -> Problem:
     count = by_groups(np.arange(len(problem.rows.X))).held_out(0).sum()
     if problem.validation or count < _LEAST_TEST_ROWS:
         return problem
-    return dataclasses.replace(
-        problem,
-        rows=problem.rows.take(slice(-count)),
-        validation=problem.rows.take(slice(-count, None)),
-    )
+    rows, tests = problem.rows.take(slice(-count)), problem.rows.take(slice(-count, None))
+    return dataclasses.replace(problem, rows=rows, validation=tests)
 
 
 def _with_worst_errors(member: Member, problem: Problem) -> Member:
@@ -173,13 +150,11 @@ def _with_worst_errors(member: Member, problem: Problem) -> Member:
         residual = data.y - member.respond(member.partition.validity(data.z), data.terms)
         return extremes(member.partition, data.z, residual)
 
-    tests = (
-        [dataclasses.replace(problem, rows=problem.validation, remote=None)]
-        if problem.validation
-        else []
-    )
-    for own in (problem, *tests):
-        worst = widened(worst, own.total(errors, member.partition.n_active, widened))
+    parts = [problem]
+    if problem.validation:
+        parts.append(dataclasses.replace(problem, rows=problem.validation, remote=None))
+    for part in parts:
+        worst = widened(worst, part.total(errors, member.partition.n_active, widened))
     worst[:, member.mass == 0] = np.array([worst[0].min(axis=0), worst[1].max(axis=0)])[:, None]
     return replace(member, worst=worst)
 
@@ -188,10 +163,10 @@ def _reason(history: History, sizes: Sizes) -> str:
     counts = Counter(history.statuses)
     if sizes.exact and history.chosen == sizes.exact:
         return history.stopped
-    if counts.keys() == {WITHIN}:
+    if counts.keys() == {fractal.WITHIN}:
         return "every unit is within the tolerance"
     tally = ", ".join(f"{status}: {count}" for status, count in counts.most_common())
-    if OPEN not in counts:
+    if fractal.OPEN not in counts:
         return f"no unit needs and allows another split ({tally})"
     if history.stopped == History.stopped:  # growth ran out of splits, and went back to its best
         return f"further splits did not help within max_models={sizes.most} ({tally})"

@@ -28,6 +28,7 @@ from lmnet.selection.sizes import Criterion, History, choose_size
 from lmnet.trust.band import Fit
 
 Shape = TypeVar("Shape", GateTree, Gaussians)
+Kept = dict[int, Floats]  # the coefficients of local models that stay as they are
 
 # The structure is searched on at most this many rows. The estimates then use all of them.
 _GROWTH_ROWS = 100_000
@@ -65,15 +66,10 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         Nothing is searched again; the local models are estimated from the rows given.
         """
         problem, given = self._problem_like_training(X, y, sample_weight)
-        require(
-            self._partitions,
-            f"a model file holds only the chosen size; fit again with n_models={n_models}",
-        )
-        require(
-            n_models in self._partitions,
-            f"the history holds {min(self._partitions)} to {max(self._partitions)} local models, "
-            f"not {n_models}",
-        )
+        refusal = f"a model file holds only the chosen size; fit again with n_models={n_models}"
+        require(self._partitions, refusal)
+        held = f"{min(self._partitions)} to {max(self._partitions)} local models"
+        require(n_models in self._partitions, f"the history holds {held}, not {n_models}")
         stopped = f"size {n_models} was taken from the history"
         history = History(self._past(), self._partitions, n_models, stopped)
         with threads(self.n_jobs):
@@ -101,12 +97,11 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         listed = np.atleast_1d(models).tolist()
         require(listed, "models should list at least one local model")
         for model in listed:
-            check_options(
-                {"each of models": model}, {"each of models": whole(0, self.n_models_ - 1)}
-            )
+            whole(0, self.n_models_ - 1).check("each of models", model)
         member: Any = self.network_.members[0]
-        first, end = member.partition.tree.spans[member.partition.tree.common_ancestor(listed)]
-        start = member.partition.collapsed(member.partition.tree.common_ancestor(listed))
+        ancestor = member.partition.tree.common_ancestor(listed)
+        first, end = member.partition.tree.spans[ancestor]
+        start = member.partition.collapsed(ancestor)
         within = int(start.tree.leaves[first])
         total = n_models and start.n_models - 1 + n_models
         with threads(self.n_jobs), Progress(self.title, self.verbose) as progress:
@@ -125,11 +120,9 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
         start = None
         if self._continues():
             start = self.network_.members[0].partition
-            require(
-                (self.n_models or self.max_models) >= self.n_models_,
-                f"warm_start can only add to the {self.n_models_} local models; "
-                "for fewer, use at_size or warm_start=False",
-            )
+            refusal = f"warm_start can only add to the {self.n_models_} local models"
+            cure = "for fewer, use at_size or warm_start=False"
+            require((self.n_models or self.max_models) >= self.n_models_, f"{refusal}; {cure}")
         history = self._search(problem, start, 0, self.n_models, progress)
         if start:
             history.table[:0] = [row for row in self._past() if row["n_models"] < start.n_models]
@@ -144,22 +137,16 @@ class GrownRegressor(NetworkRegressor, Generic[Shape]):
     ) -> History:
         sizes = self._sizes(problem, n_models, self.max_models)
         sample = problem.for_search(_GROWTH_ROWS)
-        data = sample.standardised(sample.rows)
-        growing = self._growing(
-            data, start or self._root(data), within, self._least_squares(problem)
-        )
+        data, least_squares = sample.standardised(sample.rows), self._least_squares(problem)
+        growing = self._growing(data, start or self._root(data), within, least_squares)
         steps = _steps(growing, data, exact=n_models is not None)
         if self.estimation != "local" and not n_models:  # a size is judged as it will be estimated
-            estimator = Estimator(self._least_squares(problem), self.estimation)
+            estimator = Estimator(least_squares, self.estimation)
             steps = (estimated_step(estimator, step.partition, sample) for step in steps)
         return choose_size(steps, problem, sizes, _AICC, progress)[0]
 
     def _estimated(
-        self,
-        history: History,
-        problem: Problem,
-        within: int = 0,
-        kept: dict[int, Floats] | None = None,
+        self, history: History, problem: Problem, within: int = 0, kept: Kept | None = None
     ) -> Fit:
         partition: Any = history.partitions[history.chosen]
         settled = self._settled(partition, problem, within)
@@ -179,6 +166,5 @@ def _steps(growing: Growing[Any], data: Data, exact: bool) -> Iterator[Step]:
     """A model holds more rows than it has terms, unless an exact size needs thinner ones."""
     yield from grow(growing, BestOfWorst(growing, min_rows=data.n_terms + 1))
     if exact:
-        yield from itertools.islice(
-            grow(growing, BestOfWorst(growing, data.weights.min())), 1, None
-        )
+        thinner = grow(growing, BestOfWorst(growing, min_rows=data.weights.min()))
+        yield from itertools.islice(thinner, 1, None)

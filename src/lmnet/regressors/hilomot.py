@@ -70,15 +70,8 @@ class HilomotRegressor(GrownRegressor[GateTree]):
     def _growing(
         self, data: Data, start: GateTree, within: int, least_squares: LeastSquares
     ) -> GrowingTree:
-        return GrowingTree(
-            data,
-            start,
-            within,
-            least_squares,
-            oblique=self.oblique,
-            smoothness=self.smoothness,
-            adjustment=self._adjustment(),
-        )
+        gates = self.oblique, self.smoothness, self._adjustment()
+        return GrowingTree(data, start, within, least_squares, *gates)
 
     def _settled(self, partition: GateTree, problem: Problem, within: int) -> GateTree:
         adjustment = self._adjustment()

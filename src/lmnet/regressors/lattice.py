@@ -60,11 +60,8 @@ class LatticeRegressor(NetworkRegressor):
         if not self.resolution:
             lattice = lay_lattice(problem, _resolution(best.partition), self.layout)
         if history.stopped == History.stopped:
-            history.stopped = (
-                "the resolution was given"
-                if self.resolution
-                else "a finer lattice would have too many cells"
-            )
+            too_fine = "a finer lattice would have too many cells"
+            history.stopped = "the resolution was given" if self.resolution else too_fine
         return self._fitted(problem, *estimator(lattice, problem)), history
 
 

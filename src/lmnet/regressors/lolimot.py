@@ -28,6 +28,5 @@ class LolimotRegressor(GrownRegressor[Gaussians]):
     def _growing(
         self, data: Data, start: Gaussians, within: int, least_squares: LeastSquares
     ) -> GrowingBoxes:
-        return GrowingBoxes(
-            data, replace(start, smoothness=float(self.smoothness)), within, least_squares
-        )
+        start = replace(start, smoothness=float(self.smoothness))
+        return GrowingBoxes(data, start, within, least_squares)

@@ -87,11 +87,9 @@ class JointFit:
         is_dense = self.partition.n_active == self.partition.n_models
         # A lattice's factor fills in to about the size of its widest cross-section.
         width = size ** (1 - 1 / self.partition.n_axes) if self.partition.n_axes > 2 else 100
-        require(
-            size <= MAX_JOINT_PARAMETERS or (not is_dense and size * width <= MAX_JOINT_ENTRIES),
-            f"{size:,} parameters are too many to estimate together; "
-            "use estimation='local' or fewer local models",
-        )
+        fits = size <= MAX_JOINT_PARAMETERS or (not is_dense and size * width <= MAX_JOINT_ENTRIES)
+        cure = "use estimation='local' or fewer local models"
+        require(fits, f"{size:,} parameters are too many to estimate together; {cure}")
 
 
 def _normal_equations(

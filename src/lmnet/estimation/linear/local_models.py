@@ -1,7 +1,7 @@
 """Local, global and hybrid estimation on a fixed partition."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -15,25 +15,17 @@ from lmnet.model.member import Member, Partition
 
 Estimation = Literal["local", "global", "hybrid"]
 
-# A joint fit holds each local model to its previous estimate by a share of its moments moments.
+# A joint fit holds each local model to its previous estimate by a share of its moments.
 # Overlapping validities make the global problem nearly singular, so it needs a trace of that.
 _GLOBAL_ANCHOR = 1e-6
 _HYBRID_ANCHOR = 0.1  # at each level of the tree
 
 
-class Estimated(NamedTuple):
-    member: Member
-    n_effective: (
-        float | None
-    )  # effective parameters for an output, if the models were fitted jointly
-
-
 def centres_of(partition: Partition, problem: Problem) -> Floats:
     """(models, inputs): the validity-weighted means of the training inputs."""
     scaling = problem.features.inputs.scaling
-    sums = problem.total(
-        lambda rows, data: _sums(partition.validity(data.z), rows, scaling), partition.n_active
-    )
+    n_active = partition.n_active
+    sums = problem.total(lambda rows, d: _sums(partition.validity(d.z), rows, scaling), n_active)
     return _means(sums, scaling)
 
 
@@ -88,7 +80,8 @@ class Estimator:
     hard_limits: bool = False
     kept: dict[int, Floats] = field(default_factory=dict)
 
-    def __call__(self, partition: Partition, problem: Problem) -> Estimated:
+    def __call__(self, partition: Partition, problem: Problem) -> tuple[Member, float | None]:
+        """The member and, after a joint fit, its effective parameters for an output."""
         centres, moments = centres_and_moments(partition, problem)
         total = with_borrowed(moments, partition.tree, self.least_squares)
         coefficients = self.least_squares.solve(total)
@@ -106,10 +99,7 @@ class Estimator:
                     coefficients, n_effective = joint.improve(coefficients, slice(first, end), free)
         if self.estimation == "hybrid":  # the levels below spent what the last seems to save
             n_effective = 0.5 * ((n_effective or 0.0) + coefficients[:, 0].size)
-        return Estimated(
-            Member(1.0, partition, coefficients, centres, moments, limits),
-            n_effective,
-        )
+        return Member(1.0, partition, coefficients, centres, moments, limits), n_effective
 
     def _groups(self, partition: Partition) -> list[list[int]]:
         """The ranges of local models to fit together, in order: all, or each subtree bottom-up."""
@@ -121,8 +111,7 @@ class Estimator:
     def _limits(self, partition: Partition, problem: Problem) -> Floats | None:
         if not self.hard_limits:
             return None
-        limits = problem.total(
-            lambda _, data: extremes(partition, data.z, data.y), partition.n_active, widened
-        )
+        n_active = partition.n_active
+        limits = problem.total(lambda _, d: extremes(partition, d.z, d.y), n_active, widened)
         overall = np.array([limits[0].min(axis=0), limits[1].max(axis=0)])
         return np.where(np.isfinite(limits), limits, overall[:, None])

@@ -28,9 +28,8 @@ def blank_correction(problem: Problem) -> Member:
     """
     sample = Problem(problem.rows.take(slice(_CORRECTION_ROWS)), problem.features, problem.outputs)
     data = sample.sample(_CORRECTION_ROWS)
-    count = np.clip(
-        len(problem.rows.X) // (_ROWS_PER_PARAMETER * data.n_terms), *_CORRECTION_MODELS
-    )
+    affordable = len(problem.rows.X) // (_ROWS_PER_PARAMETER * data.n_terms)
+    count = np.clip(affordable, *_CORRECTION_MODELS)
     partition, waiting = GateTree.root(len(data.z), "ramp"), [(0, data.z)]
     while waiting and partition.n_models < count:
         node, z = waiting.pop(0)
@@ -38,16 +37,14 @@ def blank_correction(problem: Problem) -> Member:
         axis = int(deviations.round(9).argmax())
         if deviations[axis] > 1e-9:
             gate = np.zeros(1 + len(z))
-            gate[[0, 1 + axis]] = np.array([-z[axis].mean(), 1.0]) / (
-                _RAMP_WIDTH * deviations[axis]
-            )
+            gate[[0, 1 + axis]] = -z[axis].mean(), 1.0
+            gate /= _RAMP_WIDTH * deviations[axis]
             left, right = children(len(partition.gates))
             is_right = gate[0] + gate[1:] @ z > 0
             partition = partition.split([node], [gate])
             waiting += [(left, z[:, ~is_right]), (right, z[:, is_right])]
-    member = member_of(
-        partition, np.zeros((partition.n_models, data.n_outputs, data.n_terms)), sample
-    )
+    zeros = np.zeros((partition.n_models, data.n_outputs, data.n_terms))
+    member = member_of(partition, zeros, sample)
     moments = member.moments * (problem.weight / data.weights.sum())
     moments[:, data.n_terms :] = moments[:, :, data.n_terms :] = 0.0
     return replace(member, moments=moments)
@@ -61,20 +58,16 @@ def learned(
     for rows in chunks(len(data), partition.n_active):
         validity, weights = partition.validity(data.z[:, rows]), data.weights[rows]
         if forgetting < 1:
-            coefficients = least_squares.solve(
-                with_borrowed(moments, partition.tree, least_squares)
-            )
-            validity = _forget(moments, coefficients, validity, weights, forgetting)
+            solved = least_squares.solve(with_borrowed(moments, partition.tree, least_squares))
+            validity = _forget(moments, solved, validity, weights, forgetting)
         moments += local_moments(data.columns[:, rows], validity, weights)
         shift = validity @ (X[rows] * weights[:, None]) - (validity @ weights)[:, None] * centres
         centres = centres + shift / np.maximum(moments[:, 0, :1], 1e-300)
     limits = member.limits
     if limits is not None:
         limits = widened(limits, extremes(partition, data.z, data.y))
-    coefficients = least_squares.solve(with_borrowed(moments, partition.tree, least_squares))
-    return replace(
-        member, coefficients=coefficients, centres=centres, moments=moments, limits=limits
-    )
+    solved = least_squares.solve(with_borrowed(moments, partition.tree, least_squares))
+    return replace(member, coefficients=solved, centres=centres, moments=moments, limits=limits)
 
 
 def _forget(
@@ -92,9 +85,8 @@ def _forget(
     active = np.flatnonzero(ends > starts)
     n_terms = coefficients.shape[2]
     floor = np.diag(_FLOOR * (np.arange(n_terms) > 0))
-    change = (1 - forgetting ** (ends - starts)[active, None, None]) * (
-        floor - moments[active, :n_terms, :n_terms]
-    )
+    forgotten = 1 - forgetting ** (ends - starts)[active, None, None]
+    change = forgotten * (floor - moments[active, :n_terms, :n_terms])
     onto_columns = np.hstack([np.tile(np.eye(n_terms), (len(active), 1, 1)), coefficients[active]])
     moments[active] += onto_columns @ change @ onto_columns.mT
     return aged

@@ -50,47 +50,40 @@ class Leaf:
     moments: Floats
 
 
+@dataclass(eq=False)
 class GrowingTree:
     """HILOMOT's network while it grows.
 
     It keeps each node's rows, so that a split costs only as much as the leaf that it divides.
-    Growth happens under the node `within`; the gates elsewhere stay as they are in `start`.
+    Growth happens under the node `within`; the gates elsewhere stay as they are.
     """
 
-    def __init__(
-        self,
-        data: Data,
-        start: GateTree,
-        within: int,
-        least_squares: LeastSquares,
-        *,
-        oblique: bool,
-        smoothness: float,
-        adjustment: Adjustment | None,
-    ) -> None:
-        self.data, self.partition, self.within = data, start, within
-        self.least_squares = least_squares
-        self.oblique, self.smoothness, self.adjustment = oblique, smoothness, adjustment
-        n = len(data)
+    data: Data
+    partition: GateTree
+    within: int
+    least_squares: LeastSquares
+    oblique: bool
+    smoothness: float
+    adjustment: Adjustment | None
+
+    def __post_init__(self) -> None:
+        data, n, n_gates = self.data, len(self.data), len(self.partition.gates)
         self.fields = {0: Field(np.arange(n), np.ones(n), np.ones(n, dtype=bool))}
         self.priors: dict[int, Floats] = {0: np.zeros((len(data.columns), len(data.columns)))}
         self.leaves: dict[int, Leaf] = {}
         self.residual: Floats = np.zeros_like(data.y)  # of the blend: sum_i Phi_i (y - f_i)
         # How much each gate has been sharpened since its subtree was estimated.
-        self.sharpened: Floats = np.ones(len(start.gates))
+        self.sharpened: Floats = np.ones(n_gates)
         self.sharpness = 1.0  # the uniform rule's common factor, which new gates share
         self._add_leaves([0])
-        for k in range(len(start.gates)):
+        for k in range(n_gates):
             self._divide(k)
 
     def losses(self) -> dict[int, float]:
         squares = np.einsum("on,on,n->n", self.residual, self.residual, self.data.weights)
         is_open = self.partition.tree.under(self.within)
-        return {
-            node: self.fields[node].validity @ squares[self.fields[node].rows]
-            for node in self.leaves
-            if is_open[node]
-        }
+        fields = {node: self.fields[node] for node in self.leaves if is_open[node]}
+        return {node: field.validity @ squares[field.rows] for node, field in fields.items()}
 
     def propose(self, node: int, min_rows: float) -> Proposal[Floats] | None:
         field, leaf = self.fields[node], self.leaves[node]
@@ -100,9 +93,8 @@ class GrowingTree:
         sample = self.data.take(field.rows[:count])
         q = sample.weights * field.validity[:count]
         inside, prior = field.inside[:count], borrowed(leaf.moments)
-        search = PlaneSearch(
-            sample, q, inside, prior, min_rows, self.least_squares, self.smoothness
-        )
+        solver = self.least_squares
+        search = PlaneSearch(sample, q, inside, prior, min_rows, solver, self.smoothness)
         inherited = self.partition.gates[split_above(node), 1:] if node else None
         residual = leaf.residual[:, :count]
         found = search.best_gate(residual, inherited, self.oblique)
