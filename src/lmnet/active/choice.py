@@ -72,11 +72,8 @@ def choose(
     columns = candidates.T.copy()
     walls = np.minimum(columns, 1 - columns)
     for number in range(len(known), len(known) + count):
-        require(
-            gaps.max() > 0,
-            f"only {len(chosen)} new feasible points were found; narrow the bounds to the "
-            "feasible part",
-        )
+        found = f"only {len(chosen)} new feasible points were found"
+        require(gaps.max() > 0, f"{found}; narrow the bounds to the feasible part")
         inside = 1.0 if for_worst else np.minimum(0.5 + walls / (gaps + 1e-300), 1).prod(axis=0)
         room = gaps * inside
         scores = rule.weights() * chances * room

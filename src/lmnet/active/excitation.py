@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from lmnet.active.plans import generator, hold_range, slew_limits
 from lmnet.active.space import Space
-from lmnet.arguments.options import check_options, whole
+from lmnet.arguments.options import whole
 from lmnet.dynamic.data.reading import stretches
 from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.models import DynamicModel
@@ -61,10 +61,6 @@ class _Explorer:
         u = self.space.values(places).reshape(-1, len(self.space))
         signals = loop.run(np.tile(self.state, (count, 1)), u, length * np.arange(count + 1))
         return places, signals[:-1].reshape(count, length, -1)
-
-    def follow(self, place: Floats, signals: Floats) -> None:
-        """Go on from the last input and signals of a segment."""
-        self.place, self.state = place, signals[self.member.loop.wiring.sources]
 
 
 class _Coverage:
@@ -114,15 +110,12 @@ def next_input(
     rate : float, list or dict, optional
         The most that an input may change per unit of time.
     """
-    require(
-        isinstance(model, DynamicModel),
-        f"model should be a dynamic model, but is {type(model).__name__}",
-    )
-    check_options({"n_samples": n_samples}, {"n_samples": whole(2, MAX_PLANNED)})
+    if not isinstance(model, DynamicModel):
+        raise ValueError(f"model should be a dynamic model, but is {type(model).__name__}")
+    whole(2, MAX_PLANNED).check("n_samples", n_samples)
     system, hold = model.view().system, hold_range(hold)
-    require(
-        hold[1] <= _LONGEST_HOLD, f"hold may be up to {_LONGEST_HOLD:,} samples; sample more slowly"
-    )
+    refusal = f"hold may be up to {_LONGEST_HOLD:,} samples; sample more slowly"
+    require(hold[1] <= _LONGEST_HOLD, refusal)
     space, member = _space(bounds, system.inputs), system.members[0]
     seen = _signals(member, model.view().read_runs(u, y))
     wiring, rng = member.loop.wiring, generator(random_state)
@@ -142,7 +135,7 @@ def next_input(
         best = np.reciprocal(totals).sum(axis=1).argmin()
         pieces.append(places[best, :length])
         passes += targets.passes(signals[best, :length])
-        explorer.follow(pieces[-1][-1], signals[best, :length][-1])
+        explorer.place, explorer.state = pieces[-1][-1], signals[best, :length][-1, wiring.sources]
     return space.framed(space.values(np.vstack(pieces)))
 
 
@@ -150,16 +143,12 @@ def _space(bounds: Any, inputs: Channels) -> Space:
     """The box of the bounds, with the inputs in the model's order."""
     require(len(inputs), "the model has no inputs to design")
     if hasattr(bounds, "keys") and inputs.is_named:
-        require(
-            set(bounds.keys()) == set(inputs.names),
-            f"bounds should name the model's inputs, {list(inputs.names)}",
-        )
+        if set(bounds.keys()) != set(inputs.names):
+            raise ValueError(f"bounds should name the model's inputs, {list(inputs.names)}")
         bounds = {name: bounds[name] for name in inputs.names}
     space = Space.of(bounds)
-    require(
-        len(space) == len(inputs),
-        f"there are bounds for {len(space)} inputs, but the model has {len(inputs)}",
-    )
+    refusal = f"there are bounds for {len(space)} inputs, but the model has {len(inputs)}"
+    require(len(space) == len(inputs), refusal)
     return space
 
 

@@ -17,10 +17,8 @@ _SLACK = 1e-6  # standard deviations
 def surrounded_by(X: Floats) -> Callable[[Any], bool]:
     """A test that a point is in the convex hull and the domain of X, (rows, inputs)."""
     X = np.random.default_rng(0).permutation(np.unique(X, axis=0))[:_ROWS]
-    require(
-        len(X) > 1,
-        "there are too few measurements to show the inputs' ranges; give them with --bound",
-    )
+    refusal = "there are too few measurements to show the inputs' ranges; give them with --bound"
+    require(len(X) > 1, refusal)
     scaling = Scaling.of(X, np.ones(len(X)))
     u = scaling.apply(X)
     domain, corners = find_domain(u, u.min(axis=1), u.max(axis=1)), np.vstack([u, np.ones(len(X))])

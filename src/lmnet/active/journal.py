@@ -73,9 +73,8 @@ Event = Asked | Told | Forgot | Checked | Confirmed
 def replay(path: Path, inputs: list[str]) -> list[Event]:
     """The events in a checkpoint. A new one is begun if there is none."""
     if not path.exists() or path.stat().st_size == 0:
-        write_atomically(
-            path, msgspec.json.encode(_Header("lmnet-learner", VERSION, inputs)) + b"\n"
-        )
+        stamp = msgspec.json.encode(_Header("lmnet-learner", VERSION, inputs))
+        write_atomically(path, stamp + b"\n")
     require(path.stat().st_size <= MAX_FILE_BYTES, f"{path} is larger than a checkpoint may be")
     first, *lines = path.read_bytes().removeprefix(b"\xef\xbb\xbf").splitlines() or [b""]
     try:
@@ -85,13 +84,10 @@ def replay(path: Path, inputs: list[str]) -> list[Event]:
     except ValueError as error:
         raise ValueError(f"{path} is not an lmnet checkpoint: {error}") from None
     if header is None:
-        raise ValueError(
-            f"{path} has format version {version}, but this lmnet reads {VERSION}; upgrade lmnet"
-        )
-    require(
-        header.inputs == inputs,
-        f"{path} is for the inputs {header.inputs}, but the bounds are for {inputs}",
-    )
+        cure = f"this lmnet reads {VERSION}; upgrade lmnet"
+        raise ValueError(f"{path} has format version {version}, but {cure}")
+    refusal = f"{path} is for the inputs {header.inputs}, but the bounds are for {inputs}"
+    require(header.inputs == inputs, refusal)
     decoder, events = msgspec.json.Decoder(Event), []
     for number, line in enumerate(lines, 2):
         try:
@@ -99,10 +95,8 @@ def replay(path: Path, inputs: list[str]) -> list[Event]:
             events.append(decoder.decode(line))
         except ValueError as error:
             # A line that was cut off as it was written never counted.
-            require(
-                not line.rstrip().endswith(b"}") or "truncated" in str(error),
-                f"line {number} of {path} is damaged: {error}",
-            )
+            is_cut = not line.rstrip().endswith(b"}") or "truncated" in str(error)
+            require(is_cut, f"line {number} of {path} is damaged: {error}")
     return events
 
 

@@ -130,11 +130,10 @@ class ActiveLearner:
         verbose : bool
             Show progress on standard error.
         """
-        check_options(
-            {"budget": budget, "tolerance": tolerance, "n_parallel": n_parallel}, _OPTIONS
-        )
+        options = {"budget": budget, "tolerance": tolerance, "n_parallel": n_parallel}
+        check_options(options, _OPTIONS)
         require(callable(f), f"f should be a function of one point, but is {f!r}")
-        runner = Runner.of(self._campaign, f, budget, tolerance, executor, n_parallel)
+        runner = Runner(self._campaign, f, budget, tolerance, executor, n_parallel)
         self.stopped_ = runner.run(verbose)
         return self
 
@@ -182,20 +181,17 @@ class ActiveLearner:
 
         Such points are the hardest, so this is more than the error at a random point.
         """
-        ledger = self._ledger
-        rows = [
-            (check.n_results, check.n_fresh, *entry)
-            for check in ledger.checks
-            for entry in zip(ledger.output_names, check.rmse, check.worst, strict=False)
-        ]
+        rows, names = [], self._ledger.output_names
+        for check in self._ledger.checks:
+            entries = zip(names, check.rmse, check.worst, strict=False)
+            rows += [(check.n_results, check.n_fresh, *entry) for entry in entries]
         return pd.DataFrame(rows, columns=["n_results", "n_fresh", "output", "rmse", "worst"])
 
     def __repr__(self) -> str:
         ledger = self._ledger
-        return (
-            f"<ActiveLearner of {', '.join(ledger.space.names)}: {ledger.n_successes:,} results, "
-            f"{len(ledger) - ledger.n_successes:,} failed, {len(ledger.pending):,} pending>"
-        )
+        counts = f"{ledger.n_successes:,} results, {ledger.n_failures:,} failed"
+        names = ", ".join(ledger.space.names)
+        return f"<ActiveLearner of {names}: {counts}, {len(ledger.pending):,} pending>"
 
     @property
     def _ledger(self) -> Ledger:

@@ -14,9 +14,7 @@ from lmnet.active.journal import Asked, Checked, Confirmed, Event, Told
 from lmnet.active.space import Space
 from lmnet.model.arrays import Flags, Floats, require
 
-_SAME_POINT = (
-    0.02  # of each input's range. A test bench absolute_errors its set points by a little.
-)
+_SAME_POINT = 0.02  # of each input's range. A test bench misses its set points by a little.
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,10 @@ class Ledger:
         return int(self.succeeded.sum())
 
     @property
+    def n_failures(self) -> int:
+        return len(self) - self.n_successes
+
+    @property
     def output_names(self) -> tuple[str, ...]:
         numbered = tuple(f"y{o}" for o in range(self.Y.shape[1]))
         return self.outputs or (("y",) if self.is_flat else numbered)
@@ -81,14 +83,11 @@ class Ledger:
         if isinstance(event, Checked):
             return replace(self, checks=(*self.checks, event))
         if isinstance(event, Confirmed):
-            require(
-                0 < event.n_rows <= self.n_successes, "a confirmation should follow its results"
-            )
+            if not 0 < event.n_rows <= self.n_successes:
+                raise ValueError("a confirmation should follow its results")
             return replace(self, confirmed=event)
-        require(
-            {len(x) for x in event.X} == {len(self.space)},
-            f"a point should have {len(self.space)} inputs",
-        )
+        if {len(x) for x in event.X} != {len(self.space)}:
+            raise ValueError(f"a point should have {len(self.space)} inputs")
         X = np.array(event.X)
         if isinstance(event, Asked):
             return replace(self, pending=np.vstack([self.pending, X]))
@@ -108,29 +107,20 @@ class Ledger:
         elif np.isnan(old).all():  # the first values say what the outputs are
             old = np.full((len(old), new.shape[1]), np.nan)
             ledger = replace(self, outputs=tuple(event.outputs), is_flat=event.is_flat)
-        require(
-            new.shape[1] == old.shape[1],
-            f"y has {new.shape[1]} outputs, but earlier results had {old.shape[1]}",
-        )
-        was_asked, waits = self._matches(X)
-        return replace(
-            ledger,
-            X=np.vstack([self.X, X]),
-            Y=np.vstack([old, new]),
-            was_asked=np.append(self.was_asked, was_asked),
-            errors=self.errors + (event.error,) * len(X),
-            pending=self.pending[waits],
-            confirmed=None,
-        )
+        refusal = f"y has {new.shape[1]} outputs, but earlier results had {old.shape[1]}"
+        require(new.shape[1] == old.shape[1], refusal)
+        answers, waits = self._matches(X)
+        ledger = replace(ledger, X=np.vstack([self.X, X]), Y=np.vstack([old, new]), confirmed=None)
+        was_asked = np.append(self.was_asked, answers)
+        errors = self.errors + (event.error,) * len(X)
+        return replace(ledger, was_asked=was_asked, errors=errors, pending=self.pending[waits])
 
     def _matches(self, X: Floats) -> tuple[Flags, Flags]:
         """Which points answer a pending one, and which pending ones still wait."""
         answers, waits = np.zeros(len(X), dtype=bool), np.ones(len(self.pending), dtype=bool)
         if len(self.pending):
-            tree = KDTree(self.space.places(self.pending))
-            gaps, near = tree.query(
-                self.space.places(X), 8, p=np.inf, distance_upper_bound=_SAME_POINT
-            )
+            tree, places = KDTree(self.space.places(self.pending)), self.space.places(X)
+            gaps, near = tree.query(places, 8, p=np.inf, distance_upper_bound=_SAME_POINT)
             closest_first = gaps.argsort(axis=None)[: np.isfinite(gaps).sum()]
             for row, rank in zip(*np.unravel_index(closest_first, gaps.shape), strict=True):
                 if not answers[row] and waits[near[row, rank]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lmnet.active import choice
 from lmnet.active.space import Space
-from lmnet.arguments.options import OPTIONS, check_options, seed_of, whole
+from lmnet.arguments.options import check_options, seed_of, whole
 from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_DESIGN, MAX_SIGNAL
 
@@ -32,7 +32,7 @@ def space_filling(
     So a plan that is cut short still fills the space. `bounds` and `feasible` are as in
     `ActiveLearner`.
     """
-    check_options({"n": n}, {"n": whole(1, MAX_DESIGN)})
+    whole(1, MAX_DESIGN).check("n", n)
     space = Space.of(bounds, feasible)
     known = np.empty((0, len(space))) if existing is None else space.places(space.read(existing))
     candidates = choice.spread_candidates(space, known, n, generator(random_state))
@@ -88,18 +88,13 @@ def multisine(
     space, rng = Space.of(bounds), generator(random_state)
     slews = slew_limits(space, n_samples, rate, dt)
     band = (0.0, 0.1 / dt) if band is None else band
-    require(
-        np.shape(band) == (2,) and 0 <= band[0] <= band[1] <= 0.5 / dt,
-        f"band should be (low, high) from 0 to half the sampling rate, {0.5 / dt:g}, but is "
-        f"{band!r}",
-    )
+    refusal = f"band should be (low, high) from 0 to half the sampling rate, {0.5 / dt:g}"
+    is_valid = np.shape(band) == (2,) and 0 <= band[0] <= band[1] <= 0.5 / dt
+    require(is_valid, f"{refusal}, but is {band!r}")
     lines, (low, high) = np.arange(1, (n_samples + 1) // 2), np.multiply(band, n_samples * dt)
     lines = lines[(lines >= low - 1e-9) & (lines <= high + 1e-9)]
-    require(
-        len(lines) >= len(space),
-        f"the band holds {len(lines)} frequencies for {len(space)} inputs; widen it or take "
-        "more samples",
-    )
+    held = f"the band holds {len(lines)} frequencies for {len(space)} inputs"
+    require(len(lines) >= len(space), f"{held}; widen it or take more samples")
     places = np.empty((n_samples, len(space)))
     for j, slew in enumerate(slews):
         wave = _low_crest_wave(lines[j :: len(space)], n_samples, rng)
@@ -110,35 +105,25 @@ def multisine(
 
 def hold_range(hold: Any) -> tuple[int, int]:
     """The checked least and greatest length of a step, in samples."""
-    require(
-        np.shape(hold) in ((), (2,)),
-        f"hold should be a number of samples, or (least, greatest), not {hold!r}",
-    )
+    if np.shape(hold) not in ((), (2,)):
+        raise ValueError(f"hold should be a number of samples, or (least, greatest), not {hold!r}")
     shortest, longest = (hold, hold) if np.ndim(hold) == 0 else hold
-    check_options({"hold": shortest}, {"hold": whole(1, MAX_SIGNAL)})
-    check_options(
-        {"the greatest hold": longest}, {"the greatest hold": whole(shortest, MAX_SIGNAL)}
-    )
+    whole(1, MAX_SIGNAL).check("hold", shortest)
+    whole(shortest, MAX_SIGNAL).check("the greatest hold", longest)
     return int(shortest), int(longest)
 
 
 def slew_limits(space: Space, n_samples: int, rate: Any, dt: float) -> Floats:
     """The most that each input may move in a sample, as a share of its range, (inputs,)."""
-    check_options(
-        {"n_samples": n_samples, "dt": dt},
-        OPTIONS | {"n_samples": whole(2, MAX_SIGNAL // len(space))},
-    )
+    whole(2, MAX_SIGNAL // len(space)).check("n_samples", n_samples)
+    check_options({"dt": dt})
     if hasattr(rate, "keys"):
-        unknown = set(rate.keys()) - set(space.names)
-        require(
-            not unknown, f"rate names {sorted(unknown)}, but the inputs are {list(space.names)}"
-        )
+        if unknown := set(rate.keys()) - set(space.names):
+            raise ValueError(f"rate names {sorted(unknown)}, but the inputs are {[*space.names]}")
         rate = [rate.get(name, np.inf) for name in space.names]
     rates = np.array(np.inf if rate is None else rate, dtype=float, ndmin=1)
-    require(
-        rates.shape in ((1,), (len(space),)) and (rates > 0).all(),
-        f"rate should be a number above 0, or one for each input, but is {rate!r}",
-    )
+    refusal = f"rate should be a number above 0, or one for each input, but is {rate!r}"
+    require(rates.shape in ((1,), (len(space),)) and (rates > 0).all(), refusal)
     return np.minimum(rates * dt / np.maximum(space.high - space.low, 1e-150), 1.0)
 
 

@@ -22,10 +22,8 @@ def told(ledger: Ledger, X: Floats, y: Any) -> Told:
     if hasattr(y, "keys"):
         columns = {str(name): np.atleast_1d(y[name]) for name in y.keys()}  # noqa: SIM118
         names = list(ledger.outputs or columns)
-        require(
-            set(names) == set(columns),
-            f"y has the outputs {list(columns)}, but earlier results had {names}",
-        )
+        if set(names) != set(columns):
+            raise ValueError(f"y has the outputs {list(columns)}, but earlier results had {names}")
         y = np.array([columns[name] for name in names], dtype=object).T
     try:
         values = np.array(y, dtype=object)
@@ -35,22 +33,16 @@ def told(ledger: Ledger, X: Floats, y: Any) -> Told:
     if values.ndim < 2:
         is_flat = len(X) > 1 or values.size == 1
         values = values.reshape((-1, 1) if is_flat else (1, -1))
-    require(
-        values.ndim == 2 and 0 < values.shape[1] <= MAX_OUTPUTS,
-        f"y should have shape (points,) or (points, up to {MAX_OUTPUTS} outputs), not "
-        f"{values.shape}",
-    )
-    rows = [
-        [value if abs(value) <= MAX_MAGNITUDE else None for value in row] for row in values.tolist()
-    ]
+    wanted = f"y should have shape (points,) or (points, up to {MAX_OUTPUTS} outputs)"
+    refusal = f"{wanted}, not {values.shape}"
+    require(values.ndim == 2 and 0 < values.shape[1] <= MAX_OUTPUTS, refusal)
+    rows = [[v if abs(v) <= MAX_MAGNITUDE else None for v in row] for row in values.tolist()]
     return Told(X.tolist(), rows, names, is_flat)
 
 
 def check_pairing(X: Any, y: Any) -> None:
     """Refuse X and y with the same row labels in different orders, which could pair two ways."""
     if isinstance(X, pd.DataFrame) and isinstance(y, pd.DataFrame | pd.Series):
-        require(
-            X.index.equals(y.index) or set(X.index) != set(y.index),
-            "X and y have the same row labels in different orders: pass y.loc[X.index] to pair "
-            "them by label, or y.to_numpy() to pair them as they stand",
-        )
+        is_clear = X.index.equals(y.index) or set(X.index) != set(y.index)
+        cure = "y.loc[X.index] to pair them by label, or y.to_numpy() to pair them as they stand"
+        require(is_clear, f"X and y have the same row labels in different orders: pass {cure}")

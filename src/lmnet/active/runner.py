@@ -4,9 +4,8 @@ import queue
 import warnings
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
-from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -42,34 +41,19 @@ class _Inline(Executor):
         return future
 
 
-@dataclass
 class Runner:
     """The loop that asks a campaign for points, evaluates `f` there, and tells the results."""
 
-    campaign: Campaign
-    f: Callable[[Any], Any]
-    budget: int
-    n_start: int
-    tolerance: Any  # as the user gave it
-    executor: Executor
-    n_parallel: int
-    waiting: Floats  # asked for, but not yet sent
-    running: set[Future[Any]] = field(default_factory=set)
-    finished: queue.SimpleQueue[Any] = field(default_factory=queue.SimpleQueue)
-    failures: list[tuple[Floats, BaseException | None]] = field(default_factory=list)  # in a row
-    trial: Surrogate | None = None  # the model that may be within the tolerance
-
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         campaign: Campaign,
         f: Callable[[Any], Any],
         budget: int | None,
         tolerance: Any,
         executor: Executor | None,
         n_parallel: int | None,
-    ) -> Self:
-        """The runner for the arguments of `ActiveLearner.run`."""
+    ) -> None:
+        """The arguments are those of `ActiveLearner.run`."""
         regressor = campaign.planner.regressor
         if isinstance(regressor, FractalRegressor):  # it has a tolerance of its own
             if regressor.tolerance is None and tolerance is not None:
@@ -77,21 +61,23 @@ class Runner:
             elif budget is None and tolerance is None:
                 tolerance = regressor.tolerance
         require(budget or tolerance is not None, "run needs a budget, a tolerance or both")
-        require(
-            executor is None or hasattr(executor, "submit"),
-            f"executor should be a concurrent.futures executor, but is {executor!r}",
-        )
+        refusal = f"executor should be a concurrent.futures executor, but is {executor!r}"
+        require(executor is None or hasattr(executor, "submit"), refusal)
         pending = campaign.ledger.pending  # the limits may have changed since they were asked for
         campaign.forget(pending[~campaign.ledger.space.admits(pending)])
         # No public attribute of a pool gives its size.
         workers = getattr(executor, "_max_workers", _USUAL_PARALLEL) if executor else 1
-        n_parallel = n_parallel or min(workers, MAX_BATCH)
-        n_start = initial_size(campaign.ledger)
+        self.campaign, self.f, self.tolerance = campaign, f, tolerance
+        self.budget, self.executor = budget or _USUAL_BUDGET, executor or _Inline()
+        self.n_parallel = n_parallel or min(workers, MAX_BATCH)
+        self.n_start = initial_size(campaign.ledger)
         if budget and tolerance is None:
-            n_start = max(n_start, int(_START * budget))
-        budget, executor = budget or _USUAL_BUDGET, executor or _Inline()
-        waiting = campaign.ledger.pending
-        return cls(campaign, f, budget, n_start, tolerance, executor, n_parallel, waiting)
+            self.n_start = max(self.n_start, int(_START * budget))
+        self.waiting = campaign.ledger.pending  # asked for, but not yet sent
+        self.running: set[Future[Any]] = set()
+        self.finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self.failures: list[tuple[Floats, BaseException | None]] = []  # in a row
+        self.trial: Surrogate | None = None  # the model that may be within the tolerance
 
     def run(self, verbose: bool) -> str:
         """Run to the end, and return the reason that it ended."""
@@ -199,17 +185,15 @@ class Runner:
     def _check_failures(self, at_end: bool = False) -> None:
         """Raise the last error, and forget its points, if so many fail that `f` is at fault."""
         count, ledger = len(self.failures), self.campaign.ledger
-        usual = (len(ledger) - ledger.n_successes - count + 1) / (len(ledger) - count + 2)
+        usual = (ledger.n_failures - count + 1) / (len(ledger) - count + 2)
         is_outage = not ledger.n_successes or (count >= _OUTAGE and usual**count < _UNLIKELY)
         if count < _MOST_FAILURES and not (at_end and count and is_outage):
             return
         self.campaign.forget(np.vstack([self.waiting, *(x for x, _ in self.failures)]))
         x, error = next((pair for pair in reversed(self.failures) if pair[1]), self.failures[-1])
         error = error or RuntimeError("f returned NaN or nothing")
-        error.add_note(
-            f"f failed at {count} points in a row, such as {x.tolist()}, so the run stopped "
-            "and forgot them."
-        )
+        failed = f"f failed at {count} points in a row, such as {x.tolist()}"
+        error.add_note(f"{failed}, so the run stopped and forgot them.")
         raise error
 
     def _conclude(self) -> str:
@@ -225,8 +209,7 @@ class Runner:
 
     def _state(self) -> str:
         ledger = self.campaign.ledger
-        n_failed = len(ledger) - ledger.n_successes
-        text = f"{ledger.was_asked.sum():,} of {self.budget:,} points, {n_failed:,} failed"
+        text = f"{ledger.was_asked.sum():,} of {self.budget:,} points, {ledger.n_failures:,} failed"
         if ledger.checks:
             text += f", worst error on the last batch {max(ledger.checks[-1].worst):.3g}"
         return text

@@ -42,15 +42,12 @@ class Space:
         numbered = (f"x{j}" for j in range(len(pairs)))
         names = tuple(map(str, bounds.keys()) if is_named else numbered)
         for name, (low, high) in zip(names, pairs, strict=True):
-            require(
-                -MAX_MAGNITUDE < low <= high < MAX_MAGNITUDE,
-                f"the bounds of '{name}' should be finite with the lower first, but are "
-                f"({low:g}, {high:g})",
-            )
+            wanted = f"the bounds of '{name}' should be finite with the lower first"
+            is_valid = -MAX_MAGNITUDE < low <= high < MAX_MAGNITUDE
+            require(is_valid, f"{wanted}, but are ({low:g}, {high:g})")
         require(np.ptp(pairs, axis=1).any(), "bounds should leave at least one input free to move")
-        require(
-            feasible is None or callable(feasible), "feasible should be a function of one point"
-        )
+        refusal = "feasible should be a function of one point"
+        require(feasible is None or callable(feasible), refusal)
         return cls(names, is_named, pairs[:, 0], pairs[:, 1], feasible)
 
     def __len__(self) -> int:
@@ -76,10 +73,8 @@ class Space:
             X = np.asarray(X)
             X = X.reshape((-1, 1) if len(self) == 1 else (1, -1)) if X.ndim < 2 else X
         table = tables.read_inputs(X, self.names if self.is_named else None)
-        require(
-            len(table.names) == len(self),
-            f"X has {len(table.names)} columns, but there are bounds for {len(self)} inputs",
-        )
+        refusal = f"X has {len(table.names)} columns, but there are bounds for {len(self)} inputs"
+        require(len(table.names) == len(self), refusal)
         tables.check_magnitude(table, "X")
         return table.values
 
@@ -99,16 +94,13 @@ class Space:
     def admits(self, X: Floats) -> Flags:
         """Which points are within the bounds, and feasible."""
         inside = np.all(np.clip(X, self.low, self.high) == X, axis=1)
-        for row in np.flatnonzero(inside) if self.feasible else ():
-            inside[row] = self._is_feasible(X[row])
+        if self.feasible:
+            for row in np.flatnonzero(inside):
+                answer = np.asarray(self.feasible(self.point(X[row])))
+                if answer.dtype.kind not in "biu":  # a constraint's value is true on both sides
+                    raise ValueError(f"feasible should return True or False, but returned {answer}")
+                inside[row] = answer.all()
         return inside
-
-    def _is_feasible(self, x: Floats) -> bool:
-        assert self.feasible
-        answer = np.asarray(self.feasible(self.point(x)))
-        if answer.dtype.kind not in "biu":  # a constraint's value would be true on both sides
-            raise ValueError(f"feasible should return True or False, but returned {answer}")
-        return bool(answer.all())
 
     def sobol(self, count: int, rng: np.random.Generator, is_thorough: bool) -> Floats:
         """The first `count` feasible places of a Sobol sequence, or fewer if they are rare."""
