@@ -22,9 +22,8 @@ def read_at_most(stream: BufferedIOBase, count: int) -> bytes:
 
 def check_nesting(content: bytes) -> None:
     """Refuse JSON that is nested too deeply."""
-    brackets = np.frombuffer(
-        re.sub(rb'"(?:[^"\\]|\\.)*+"?', b"", content).translate(None, _OTHERS), np.uint8
-    )
+    without_strings = re.sub(rb'"(?:[^"\\]|\\.)*+"?', b"", content)
+    brackets = np.frombuffer(without_strings.translate(None, _OTHERS), np.uint8)
     # An opening bracket's code has the bit 2 set, and a closing one's has not.
     depths = np.cumsum((brackets & 2).astype(np.int8) - 1, dtype=np.int32)
     require(depths.max(initial=0) <= MAX_NESTING, f"it nests over {MAX_NESTING} levels deep")

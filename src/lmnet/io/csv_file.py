@@ -14,11 +14,9 @@ def to_csv(frame: pd.DataFrame) -> bytes:
 
     A name that a spreadsheet would run as a formula gets a leading apostrophe.
     """
+    names = [f"'{n}" if n.lstrip(" ").startswith(_FORMULA_STARTS) else n for n in frame.columns]
     header = io.StringIO()
-    csv.writer(header, lineterminator="\r\n").writerow(  # this ending makes it quote both kinds
-        f"'{name}" if name.lstrip(" ").startswith(_FORMULA_STARTS) else name
-        for name in frame.columns
-    )
+    csv.writer(header, lineterminator="\r\n").writerow(names)  # this ending quotes both kinds
     content = io.BytesIO()
     content.write(f"{header.getvalue()[:-2]}\n".encode())
     options = pyarrow.csv.WriteOptions(include_header=False)

@@ -9,6 +9,5 @@ def extra(module: str, name: str) -> Any:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"{error.name} is not installed; in a clone of lmnet, run: pip install '.[{name}]'"
-        ) from None
+        cure = f"in a clone of lmnet, run: pip install '.[{name}]'"
+        raise ModuleNotFoundError(f"{error.name} is not installed; {cure}") from None

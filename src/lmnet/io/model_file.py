@@ -44,10 +44,8 @@ def load(path: str | os.PathLike[str], basis: Callable[[Floats], Any] | None = N
     try:
         model = _build(migrated(content, version), basis)
     except BasisNeededError as error:
-        raise ValueError(
-            f"{path} uses the basis function '{error}', and a file holds no code; "
-            "pass it in Python, as lmnet.load(path, basis=...)"
-        ) from None
+        cause = f"{path} uses the basis function '{error}', and a file holds no code"
+        raise ValueError(f"{cause}; pass it in Python, as lmnet.load(path, basis=...)") from None
     except ValueError as error:
         raise ValueError(f"{path} is damaged: {error}") from None
     if isinstance(used := model.view().network.features.basis, UserBasis):
@@ -57,9 +55,8 @@ def load(path: str | os.PathLike[str], basis: Callable[[Floats], Any] | None = N
         except ValueError as error:
             raise ValueError(f"{mismatch}: {error}") from None
         require(is_same, mismatch)
-        regressor = (
-            model if isinstance(model, NetworkRegressor) else model.get_params().get("regressor")
-        )
+        is_static = isinstance(model, NetworkRegressor)
+        regressor = model if is_static else model.get_params().get("regressor")
         require(regressor is not None, f"{path} is damaged: its options lack the basis's regressor")
         regressor.basis = basis
     return model
@@ -68,21 +65,16 @@ def load(path: str | os.PathLike[str], basis: Callable[[Floats], Any] | None = N
 def _read(path: str | os.PathLike[str]) -> tuple[bytes, int]:
     """The JSON of a model file, and its format's version."""
     with Path(path).open("rb") as stream:
-        require(
-            os.fstat(stream.fileno()).st_size <= MAX_FILE_BYTES,
-            f"{path} is larger than a model file may be ({MAX_FILE_BYTES:,} bytes)",
-        )
+        refusal = f"{path} is larger than a model file may be ({MAX_FILE_BYTES:,} bytes)"
+        require(os.fstat(stream.fileno()).st_size <= MAX_FILE_BYTES, refusal)
         content = read_at_most(stream, MAX_FILE_BYTES).removeprefix(codecs.BOM_UTF8)
     try:
         check_nesting(content)
         version = msgspec.json.decode(content, type=Stamp).version
     except ValueError as error:
         raise ValueError(f"{path} is not an lmnet model file, or is damaged: {error}") from None
-    require(
-        version <= present_version(),
-        f"{path} has format version {version}, which is newer than this lmnet reads "
-        f"({present_version()}); upgrade lmnet",
-    )
+    newer = f"newer than this lmnet reads ({present_version()}); upgrade lmnet"
+    require(version <= present_version(), f"{path} has format version {version}, which is {newer}")
     return content, version
 
 

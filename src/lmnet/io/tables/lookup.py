@@ -29,10 +29,8 @@ def find_name(columns: Sequence[str], name: str, source: object, kind: str = "co
     known = {_folded(column): column for column in columns}
     close = [key for key in known if key.startswith((f"{wanted} ", f"{wanted}[", f"{wanted}("))]
     close += difflib.get_close_matches(wanted, known, n=1)
-    if close:
-        hint = f"did you mean {known[close[0]]!r}?"
-    else:
-        hint = "it has " + ", ".join(map(repr, columns[:20])) + ", ..." * (len(columns) > 20)
+    known_ones = ", ".join(map(repr, columns[:20])) + ", ..." * (len(columns) > 20)
+    hint = f"did you mean {known[close[0]]!r}?" if close else f"it has {known_ones}"
     raise ValueError(f"{kind} {name!r} is not in {source}; {hint}")
 
 

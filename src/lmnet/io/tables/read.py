@@ -84,19 +84,14 @@ def read_table(
     """
     if separator is not None:
         separator = SEPARATOR_NAMES.get(separator, separator)
-        require(
-            len(separator) == 1 and separator.isascii() and separator not in '"\r\n\0',
-            f"the separator option takes one ASCII character, 'tab' or 'space', not {separator!r}",
-        )
+        is_valid = len(separator) == 1 and separator.isascii() and separator not in '"\r\n\0'
+        wanted = "one ASCII character, 'tab' or 'space'"
+        require(is_valid, f"the separator option takes {wanted}, not {separator!r}")
     require(decimal in (None, ".", ","), f"the decimal option takes '.' or ',', not {decimal!r}")
-    require(
-        table is None or (isinstance(table, Integral) and table > 0),
-        f"the table option counts from 1, but is {table!r}",
-    )
-    require(
-        resample is None or (isinstance(resample, Real) and 0 < resample < math.inf),
-        f"the resample option takes seconds above 0, not {resample!r}",
-    )
+    refusal = f"the table option counts from 1, but is {table!r}"
+    require(table is None or (isinstance(table, Integral) and table > 0), refusal)
+    refusal = f"the resample option takes seconds above 0, not {resample!r}"
+    require(resample is None or (isinstance(resample, Real) and 0 < resample < math.inf), refusal)
     marks = [missing] if isinstance(missing, str | int | float) else missing
     gaps, sheet = tuple(str(mark).strip() for mark in marks), None if sheet is None else str(sheet)
     request = Request(separator, decimal, gaps, sheet, table, resample)
@@ -127,9 +122,8 @@ def _read(data: bytes, encoding: str | None, request: Request) -> pd.DataFrame:
         *_, (origin, _) = traceback.walk_tb(error.__traceback__)
         if type(error) is ValueError and str(origin.f_globals.get("__name__")).startswith("lmnet."):
             raise
-        raise ValueError(
-            f"it begins like {kind}, but is damaged or cannot be read: {error}"
-        ) from None
+        refusal = f"it begins like {kind}, but is damaged or cannot be read: {error}"
+        raise ValueError(refusal) from None
 
 
 def _read_text(data: bytes, request: Request) -> pd.DataFrame:
@@ -137,27 +131,20 @@ def _read_text(data: bytes, request: Request) -> pd.DataFrame:
     decimal, notes = request.decimal, request.notes
     separator = request.separator or find_separator(split_lines(head_of(data)), decimal, notes)
     rows, chunks = split_file(data, separator, decimal, request.gaps)
-    block = align(
-        find_block(rows, request), separator == BLANKS, data.endswith((b"\n", b"\r")), notes
-    )
+    ends_in_newline = data.endswith((b"\n", b"\r"))
+    block = align(find_block(rows, request), separator == BLANKS, ends_in_newline, notes)
     return to_frame(block, chunks, separator, decimal, request)
 
 
 def _summary(frame: pd.DataFrame, path: str) -> str:
     """What was read, and the notes on it."""
-    facts = frame.attrs
-    labels = [
-        name
-        + (f" [{facts['units'][name]}]" if name in facts["units"] else "")
-        + " (text)" * (dtype.kind not in "fmM")
-        for name, dtype in zip(frame.columns[:_LISTED_COLUMNS], frame.dtypes, strict=False)
-    ]
-    lines = [", ".join(labels) + ", ..." * (frame.shape[1] > len(labels)), *facts["notes"]]
-    for mark in dict.fromkeys(facts["gap_marks"].values()):
-        names = [name for name in facts["gap_marks"] if facts["gap_marks"][name] == mark]
-        lines.append(
-            f"Read {mark:g} as written, though it looks like a gap mark, in {listed(names)}."
-        )
-    return "\n  ".join(
-        [f"Read {len(frame):,} rows and {frame.shape[1]} columns from {path}:", *lines]
-    )
+    units, marks, labels = frame.attrs["units"], frame.attrs["gap_marks"], []
+    for name, dtype in zip(frame.columns[:_LISTED_COLUMNS], frame.dtypes, strict=False):
+        unit = f" [{units[name]}]" if name in units else ""
+        labels.append(name + unit + " (text)" * (dtype.kind not in "fmM"))
+    lines = [f"Read {len(frame):,} rows and {frame.shape[1]} columns from {path}:"]
+    lines += [", ".join(labels) + ", ..." * (frame.shape[1] > len(labels)), *frame.attrs["notes"]]
+    for mark in dict.fromkeys(marks.values()):
+        names = listed([name for name in marks if marks[name] == mark])
+        lines.append(f"Read {mark:g} as written, though it looks like a gap mark, in {names}.")
+    return "\n  ".join(lines)

@@ -10,6 +10,7 @@ import pandas as pd
 from lmnet.io.tables.grid.cells import GAPS, is_number
 from lmnet.io.tables.grid.marks import find_gap_mark
 from lmnet.io.tables.lookup import find_name
+from lmnet.model.arrays import require
 
 DOMINANCE = 4  # a table with this many times the numbers of all others is the one that is meant
 MAX_CELLS = 100_000_000  # of a table in a binary format
@@ -36,17 +37,14 @@ class Request:
         if self.sheet is not None:
             return find_name(list(sizes), self.sheet, "the file", kind)
         filled = sorted((name for name in sizes if sizes[name]), key=lambda name: -sizes[name])
-        if not filled:
-            raise ValueError("no numbers were found")
+        require(filled, "no numbers were found")
         largest, *others = filled
         if sizes[largest] < DOMINANCE * sum(sizes[name] for name in others):
-            raise ValueError(
-                f"it has {kind}s of like size ({listed(filled)}); choose one with the sheet option"
-            )
+            cure = "choose one with the sheet option"
+            raise ValueError(f"it has {kind}s of like size ({listed(filled)}); {cure}")
         if others:
-            self.notes.append(
-                f"Took the {kind} {largest!r}, and left out the smaller {listed(others)}."
-            )
+            smaller = listed(others)
+            self.notes.append(f"Took the {kind} {largest!r}, and left out the smaller {smaller}.")
         return largest
 
     def frame(
@@ -55,20 +53,15 @@ class Request:
         """The result, with its `attrs`."""
         frame = pd.DataFrame(columns, index=index, copy=False)
         numeric = (name for name in columns if columns[name].dtype == np.float64)
-        frame.attrs = {
-            "units": {name: unit for name, unit in units.items() if unit},
-            "notes": self.notes,
-            "gap_marks": {name: mark for name in numeric if (mark := find_gap_mark(columns[name]))},
-        }
-        frame.attrs.update(facts.items())
+        marks = {name: mark for name in numeric if (mark := find_gap_mark(columns[name]))}
+        units = {name: unit for name, unit in units.items() if unit}
+        frame.attrs.update(units=units, notes=self.notes, gap_marks=marks, **facts)
         return frame
 
 
 def check_cells(count: int, limit: int = MAX_CELLS) -> None:
-    if count > limit:
-        raise ValueError(
-            f"its table has {count:,} cells, over the limit of {limit:,}; split or thin it"
-        )
+    refusal = f"its table has {count:,} cells, over the limit of {limit:,}; split or thin it"
+    require(count <= limit, refusal)
 
 
 def listed(names: list[str]) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from lmnet.io.tables.grid.marks import declared_marks
 from lmnet.io.tables.lookup import find_name
 from lmnet.io.tables.request import Request, check_cells, listed
-from lmnet.model.arrays import Floats
+from lmnet.model.arrays import Floats, require
 
 _SAME_TIME = 0.1  # of a step
 _DROPOUT = 3.0  # resampling bridges no gap of more than this many of a channel's usual steps
@@ -26,10 +26,9 @@ class Channel:
     times: Floats | None = None  # in seconds
 
 
-def to_table(channels: list[Channel], request: Request, **facts: Any) -> pd.DataFrame:
+def to_table(channels: list[Channel], request: Request) -> pd.DataFrame:
     """A frame of channels of one length. Numbers become float64; text and time stamps stay."""
-    if not channels or not len(channels[0].values):
-        raise ValueError("no numbers were found")
+    require(channels and len(channels[0].values), "no numbers were found")
     columns, units, marks = dict[str, Any](), {}, declared_marks(request.missing)
     for channel in channels:
         name = given = channel.name.strip() or f"column_{len(columns) + 1}"
@@ -41,7 +40,7 @@ def to_table(channels: list[Channel], request: Request, **facts: Any) -> pd.Data
         if values.dtype == np.float64:
             values[np.isin(values, marks)] = np.nan
         units[name] = channel.unit.strip()
-    return request.frame(columns, pd.RangeIndex(1, len(values) + 1, name="row"), units, **facts)
+    return request.frame(columns, pd.RangeIndex(1, len(values) + 1, name="row"), units)
 
 
 def aligned(channels: list[Channel], request: Request) -> tuple[list[Channel], Floats | None]:
@@ -61,10 +60,8 @@ def aligned(channels: list[Channel], request: Request) -> tuple[list[Channel], F
             cure = "set the resample option to a common step in seconds"
             if first.group != other.group:
                 cure += f", or choose a group ({listed(_groups(channels))}) with the sheet option"
-            raise ValueError(
-                f"its channels differ in rate or length ({_described(first)}; "
-                f"{_described(other)}); {cure}"
-            )
+            both = f"{_described(first)}; {_described(other)}"
+            raise ValueError(f"its channels differ in rate or length ({both}); {cure}")
     return channels, first.times
 
 
@@ -131,8 +128,6 @@ def _resampled(
         else:
             values = values.iloc[before].reset_index(drop=True)
         result.append(replace(channel, values=values.where(is_known), times=grid))
-    notes.append(
-        f"Resampled every {step:g} s, without filtering. A channel has gaps where it was not "
-        "recorded."
-    )
+    gaps = "A channel has gaps where it was not recorded."
+    notes.append(f"Resampled every {step:g} s, without filtering. {gaps}")
     return result, grid

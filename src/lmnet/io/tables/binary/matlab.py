@@ -21,10 +21,8 @@ def read_matlab(data: bytes, request: Request) -> pd.DataFrame:
     variables, notes = dict(_flattened(_variables(data))), request.notes
     arrays = {name: _upright(value) for name, value in variables.items() if _is_numbers(value)}
     if not arrays:
-        raise ValueError(
-            "it holds no vector or matrix of numbers; save a MATLAB table with writetable, "
-            "or as table2struct(T, 'ToScalar', true)"
-        )
+        cure = "save a MATLAB table with writetable, or as table2struct(T, 'ToScalar', true)"
+        raise ValueError(f"it holds no vector or matrix of numbers; {cure}")
     tables = _tables(arrays, request.sheet is not None)
     sizes = {key: sum(arrays[name].size for name in tables[key]) for key in tables}
     names = tables[request.chosen(sizes, "variable")]

@@ -35,12 +35,8 @@ def read_workbook(data: bytes, request: Request) -> pd.DataFrame:
     records, chunks = _split(first, grid)
 
     # Only numbers that are stored as text have a decimal mark of their own.
-    found = [
-        (line, cell.strip())
-        for line, row in records
-        for cell in row
-        if isinstance(cell, str) and is_number(cell.strip())
-    ]
+    texts = ((line, c.strip()) for line, row in records for c in row if isinstance(c, str))
+    found = [(line, text) for line, text in texts if is_number(text)]
     lines, cells = np.array([line for line, _ in found]), [cell for _, cell in found]
     decimal = request.decimal or find_decimal([(cells, lines)], None, request.notes)
     rows = [Row(line, [_written(cell, decimal) for cell in row]) for line, row in records]
@@ -74,14 +70,11 @@ def _check_size(data: bytes) -> None:
 
 def _count_numbers(grid: list[list[Any]]) -> int:
     stride = 1 + len(grid) // _HEAD
-    return stride * sum(
-        bool(is_number(_written(cell, "."))) for row in grid[::stride] for cell in row
-    )
+    cells = (cell for row in grid[::stride] for cell in row)
+    return stride * sum(bool(is_number(_written(cell, "."))) for cell in cells)
 
 
-def _split(
-    first: int, grid: list[list[Any]]
-) -> tuple[list[tuple[int, list[Any]]], list[pd.DataFrame]]:
+def _split(first: int, grid: list[Any]) -> tuple[list[tuple[int, Any]], list[pd.DataFrame]]:
     """Numbered rows, and chunks of plain numbers, as `split_file` gives them for text."""
     is_plain = np.array([set(map(type, row)) <= {float, int} for row in grid], dtype=bool)
     is_plain[:_HEAD] = is_plain[-_TAIL:] = False

@@ -47,11 +47,8 @@ class Pattern:
             widths[len(cells)] += len(numbers)
             votes.update(dict.fromkeys(numbers, 2 * len(numbers)))
             votes.subtract({j: len(numbers) for j, c in enumerate(cells) if is_word(c, gaps)})
-        require(
-            +widths,
-            "no numbers were found; if rows of data follow the names, set the separator or "
-            "encoding option",
-        )
+        cure = "if rows of data follow the names, set the separator or encoding option"
+        require(+widths, f"no numbers were found; {cure}")
         width = widths.most_common(1)[0][0]
         full = [cells for cells in sample if len(cells) == width and any(map(is_number, cells))]
         numeric = [j for j in range(width) if votes[j] > 0]
@@ -96,10 +93,8 @@ def find_block(rows: list[Row], request: Request) -> Block:
     """The table in `rows` that was asked for, or else the dominant one."""
     pattern, notes = Pattern.of(rows, request.gaps), request.notes
     sections = _sections(rows, pattern)
-    if (request.table or 1) > len(sections):
-        raise ValueError(
-            f"the table option is {request.table}, but the last table is number {len(sections)}"
-        )
+    refusal = f"the table option is {request.table}, but the last table is number {len(sections)}"
+    require((request.table or 1) <= len(sections), refusal)
     if len(sections) > 1:
         rows = sections[request.table - 1] if request.table else _dominant(sections, notes)
         pattern = Pattern.of(rows, request.gaps)
@@ -203,9 +198,9 @@ def _numeric_header(
     start = next((i for i in full if any(c for c in rows[i].cells[1:] or rows[i].cells)), clean)
     first = rows[start]
     counts = [str(j) for j in range(pattern.width)]
-    from_pandas = first.cells == ["", *counts[:-1]] or (
-        first.cells == counts and len(counts) > 2 and not "".join(rows[-1].cells).isdigit()
-    )
+    is_numbered = first.cells == counts and len(counts) > 2
+    is_numbered = is_numbered and not "".join(rows[-1].cells).isdigit()
+    from_pandas = is_numbered or first.cells == ["", *counts[:-1]]
     if rows[start + 1 :] and (from_pandas or pattern.has_misfit(first)):
         notes.append(f"Took line {first.line} ({quoted(first.cells)}) as the column names.")
         return first, None, start + 1
@@ -231,9 +226,8 @@ def _trimmed(rows: list[Row], units: Row | None, pattern: Pattern, notes: list[s
     start, end = len(spacers), len(rows)
     # Below a row that is labelled as the units, or where data has no labels, "Min" is a limit.
     usual = rows[(start + end) // 2].cells[0]
-    has_limits = (
-        not usual or is_number(usual) or (units and re.match("(?i)unit|einheit", units.cells[0]))
-    )
+    units_are_labelled = units and re.match("(?i)unit|einheit", units.cells[0])
+    has_limits = not usual or is_number(usual) or units_are_labelled
     while has_limits and start + 1 < end and _is_statistic(rows[start].cells[0]):
         start += 1
     note_left_out(rows[len(spacers) : start], "of limits or statistics above the data", notes)

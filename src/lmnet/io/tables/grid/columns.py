@@ -52,9 +52,8 @@ def to_frame(
 
     lines = merged(row_lines, [part.index for part in chunks])
     columns = [gathered(j) for j in range(block.width)]
-    decimal = decimal or find_decimal(
-        [(column.cells, column.lines) for column in columns if column.is_numeric], separator, notes
-    )
+    numeric = [(column.cells, column.lines) for column in columns if column.is_numeric]
+    decimal = decimal or find_decimal(numeric, separator, notes)
     names = block.names.cells if block.names else [""] * block.width
     table: dict[str, NDArray[Any]] = {}
     units, unnamed = {}, []
@@ -98,10 +97,8 @@ def _is_numeric(cells: list[str], gaps: frozenset[str]) -> bool:
 
 def _is_index(column: _Column, n_rows: int) -> bool:
     """Whether the cells could be row numbers of a table, of which these rows may be a part."""
-    return all(
-        cell.isdecimal() and len(cell) < 10 and int(cell) < _SPARSEST_INDEX * n_rows
-        for cell in column.cells
-    )
+    limit = _SPARSEST_INDEX * n_rows
+    return all(cell.isdecimal() and len(cell) < 10 and int(cell) < limit for cell in column.cells)
 
 
 def _typed(name: str, column: _Column, decimal: str, request: Request) -> NDArray[Any]:
@@ -125,10 +122,8 @@ def _typed(name: str, column: _Column, decimal: str, request: Request) -> NDArra
     quantity = re.fullmatch(r"[-+]?\d[\d.,]* ?(\D.*)", cells[0])
     numbers = (i for i, cell in enumerate(cells) if is_number(cell))
     if (at := next(numbers, 0 if quantity and is_unit(quantity[1]) else None)) is not None:
-        notes.append(
-            f"Kept column {name!r} as text, as most of its cells are not plain numbers "
-            f"(line {lines[at]} has {quoted([cells[at]])})."
-        )
+        why = f"its cells are not plain numbers (line {lines[at]} has {quoted([cells[at]])})"
+        notes.append(f"Kept column {name!r} as text, as most of {why}.")
     blanks = {"", *request.missing}
     return np.array([np.nan if cell in blanks else cell for cell in cells], dtype=object)
 

@@ -36,20 +36,15 @@ def find_decimal(
         if (i := first_proof(mark, cells)) is not None
     }
     if len(proofs) == 2:
-        raise ValueError(
-            f"{proofs['.']} has a decimal point, but {proofs[',']} has a decimal comma; correct "
-            "one, or set the decimal option to read the other as text"
-        )
+        found = f"{proofs['.']} has a decimal point, but {proofs[',']} has a decimal comma"
+        cure = "correct one, or set the decimal option to read the other as text"
+        raise ValueError(f"{found}; {cure}")
     if proofs:
         return next(iter(proofs))
 
     # Only cells such as 1.200 are left to go by, and they can be read both ways.
-    doubts = [
-        (cell, line, cells)
-        for cells, lines in columns
-        for cell, line in zip(cells, lines, strict=True)
-        if _is_grouped(cell)
-    ]
+    placed = ((*pair, cells) for cells, lines in columns for pair in zip(cells, lines, strict=True))
+    doubts = [(cell, line, cells) for cell, line, cells in placed if _is_grouped(cell)]
     if not doubts:
         return "."
     first, line, cells = doubts[0]
@@ -61,10 +56,8 @@ def find_decimal(
     bare = any(cell.isdigit() for cell in cells)
     usual = "," if separator == ";" else "."
     if marks != {usual} or bare:
-        raise ValueError(
-            f"{doubt} may have a decimal mark or a thousands mark; set the decimal option to "
-            "'.' or ','"
-        )
+        cure = "set the decimal option to '.' or ','"
+        raise ValueError(f"{doubt} may have a decimal mark or a thousands mark; {cure}")
     notes.append(f"Read {doubt} as a decimal; if it counts thousands, set the decimal option.")
     return usual
 

@@ -4,8 +4,9 @@ import codecs
 import gzip
 import zlib
 from pathlib import Path
+from typing import Any
 
-import charset_normalizer
+from charset_normalizer import from_bytes
 
 from lmnet.io.bounded import read_at_most
 
@@ -24,10 +25,8 @@ def to_utf8(data: bytes, encoding: str | None) -> bytes:
     data = _transcode(data, encoding).removeprefix(codecs.BOM_UTF8).rstrip(b"\0\x1a")
     if b"\0" in data:
         line = data.count(b"\n", 0, data.index(b"\0")) + 1
-        raise ValueError(
-            f"line {line} holds a zero byte; remove it, or set the encoding option "
-            "(such as 'utf-16-le')"
-        )
+        cure = "remove it, or set the encoding option (such as 'utf-16-le')"
+        raise ValueError(f"line {line} holds a zero byte; {cure}")
     return data
 
 
@@ -54,16 +53,9 @@ def _transcode(data: bytes, encoding: str | None) -> bytes:
             raise ValueError(f"the encoding option {encoding!r} does not fit: {error}") from None
     # The library scores a sample as prose, which names and digits are not. With a sample of one
     # character and no bar to pass, it takes the first candidate in which the whole file is valid.
-    match = charset_normalizer.from_bytes(
-        data,
-        cp_isolation=ENCODINGS,
-        steps=1,
-        chunk_size=1,
-        threshold=100.0,
-        preemptive_behaviour=False,
-    ).best()
+    lenient: dict[str, Any] = {"steps": 1, "chunk_size": 1, "threshold": 100.0}
+    match = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False, **lenient).best()
     if match is None:
-        raise ValueError(
-            "this is not UTF-8, UTF-16 or Windows-1252; if it is text, set the encoding option"
-        )
+        cure = "if it is text, set the encoding option"
+        raise ValueError(f"this is not UTF-8, UTF-16 or Windows-1252; {cure}")
     return data if match.encoding == "utf_8" else str(match).encode()

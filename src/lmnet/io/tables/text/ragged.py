@@ -28,17 +28,14 @@ def align(block: Block, by_blanks: bool, ends_in_newline: bool, notes: list[str]
     expected = f"line {names.line} has {allowed} names" if names else f"most lines have {width}"
     for row in rows:
         if any(row.cells[allowed:]) or (by_blanks and len(row.cells) < width):
-            raise ValueError(
-                f"line {row.line} ({quoted(row.cells)}) has {len(row.cells)} cells, but "
-                f"{expected}; correct the line, or set the separator option"
-            )
+            found = f"line {row.line} ({quoted(row.cells)}) has {len(row.cells)} cells"
+            cure = "correct the line, or set the separator option"
+            raise ValueError(f"{found}, but {expected}; {cure}")
     needed = max(j + 1 for j, name in enumerate(names.cells) if name) if names else width
-    short = [row.line for row in rows if len(row.cells) < max(needed, width)]
-    if short:
-        notes.append(
-            f"Filled lines with too few cells ({len(short)}, first line {short[0]}) with gaps at "
-            "the end; if a cell was lost earlier in such a line, its values are in wrong columns."
-        )
+    if short := [row.line for row in rows if len(row.cells) < max(needed, width)]:
+        lines = f"lines with too few cells ({len(short)}, first line {short[0]})"
+        risk = "if a cell was lost earlier in such a line, its values are in wrong columns"
+        notes.append(f"Filled {lines} with gaps at the end; {risk}.")
     width = max(width, allowed)
 
     def fitted(row: Row) -> Row:

@@ -50,10 +50,9 @@ def split_rows(lines: list[str], separator: str | None, first: int = 1) -> list[
                 rows.append(Row(first + start, [cell.strip() for cell in cells]))
             start = reader.line_num
     except csv.Error as error:
-        raise ValueError(
-            f"line {first + start} cannot be split into cells ({error}); look for an unclosed "
-            "quote there, or set the separator option"
-        ) from None
+        cause = f"line {first + start} cannot be split into cells ({error})"
+        cure = "look for an unclosed quote there, or set the separator option"
+        raise ValueError(f"{cause}; {cure}") from None
     return rows
 
 
@@ -147,12 +146,11 @@ def _parse(
         return None
     last = frame[width - 1]
     padded = last.isna().any() or (width - 1 in text and (last == "").any())
-    if padded and (  # pandas fills short and blank lines without a word
-        separator is None
-        or separator == BLANKS
-        or bare.count(separator.encode()) != len(frame) * (width - 1)
-    ):
-        return None
+    if padded:  # pandas fills short and blank lines without a word
+        if separator is None or separator == BLANKS:
+            return None
+        if bare.count(separator.encode()) != len(frame) * (width - 1):
+            return None
     ends_in_data = any(pd.notna(frame[j].iat[-1]) for j in numeric)
     lone_return = chunk.find(b"\r", chunk.rfind(b"\n", 0, -1) + 1, -2) >= 0
     return frame if ends_in_data and not lone_return else None
