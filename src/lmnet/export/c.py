@@ -15,6 +15,7 @@ from lmnet.model.arrays import Floats
 from lmnet.version import __version__
 
 _TEST_VECTORS = 8
+_NO_WORD = re.compile(r"[^A-Za-z0-9_]+")
 
 
 def to_c(
@@ -63,40 +64,32 @@ def sources(subject: Subject, name: str, state: Floats) -> dict[str, str]:
             for role, signals in roles.items()
         ],
         "texts": [
-            {
-                "label": f"{role}_{kind}",
-                "literals": list(map(literal, texts)),
-                "width": 1 + max(len(text.encode()) for text in texts),
-            }
+            _strings(f"{role}_{kind}", texts)
             for role, signals in roles.items()
             for kind, texts in (("names", signals.names), ("units", signals.units))
             if texts
         ],
     }
-    context["memory"] = {
-        "tables": listing.table_bytes["evaluate"],
-        "domain": listing.table_bytes["check_domain"],
-        "test": listing.table_bytes["test"],
-        "stack": size * max(sum(work_vectors(graph).values()) for graph in (subject.graph, domain)),
-        "state": size * len(state),
-    }
+    owners = {"tables": "evaluate", "domain": "check_domain", "test": "test"}
+    memory = {key: listing.table_bytes[owner] for key, owner in owners.items()}
+    stack = max(sum(work_vectors(graph).values()) for graph in (subject.graph, domain))
+    context["memory"] = memory | {"stack": size * stack, "state": size * len(state)}
     return {f"{name}.{kind}": template(f"model.{kind}.jinja").render(context) for kind in "hc"}
 
 
 def literal(text: str) -> str:
     """A C string in ASCII, with nothing that could end it or a comment, or make a trigraph."""
-    escaped = re.sub(
-        rb'[^ -~]|["\\?]|(?<=\*)/|(?<=/)\*', lambda found: b"\\%03o" % found[0][0], text.encode()
-    )
+    unsafe = rb'[^ -~]|["\\?]|(?<=\*)/|(?<=/)\*'
+    escaped = re.sub(unsafe, lambda found: b"\\%03o" % found[0][0], text.encode())
     return f'"{escaped.decode()}"'
 
 
+def _strings(label: str, texts: tuple[str, ...]) -> dict[str, Any]:
+    width = 1 + max(len(text.encode()) for text in texts)
+    return {"label": label, "literals": list(map(literal, texts)), "width": width}
+
+
 def _constants(signals: Any) -> list[dict[str, str]]:
-    words = distinct(
-        signals.names,
-        lambda name: re.sub(r"[^A-Za-z0-9_]+", "_", name).strip("_")[:40] or "unnamed",
-    )
-    return [
-        {"constant": word, "comment": literal(label)}
-        for word, label in zip(words, labels(signals), strict=True)
-    ]
+    words = distinct(signals.names, lambda x: _NO_WORD.sub("_", x).strip("_")[:40] or "unnamed")
+    pairs = zip(words, labels(signals), strict=True)
+    return [{"constant": word, "comment": literal(label)} for word, label in pairs]

@@ -27,13 +27,8 @@ def to_control(model: Any, name: str | None = None) -> Any:
     options["params"] = {"input_names": inputs, "output_names": outputs}
     if not subject.is_dynamic:
         return control.nlsys(None, lambda t, x, u, params: graph(u)[0], dt=None, **options)
-    return control.nlsys(
-        lambda t, x, u, params: graph(x, u)[0],
-        lambda t, x, u, params: graph(x, u)[1],
-        states=graph.inputs["state"],
-        dt=subject.dt,
-        **options,
-    )
+    update, output = (lambda t, x, u, _: graph(x, u)[0]), (lambda t, x, u, _: graph(x, u)[1])
+    return control.nlsys(update, output, states=graph.inputs["state"], dt=subject.dt, **options)
 
 
 def _signals(inputs: Sequence[str], outputs: Sequence[str]) -> dict[str, Any]:

@@ -76,23 +76,14 @@ def _built(files: dict[str, bytes]) -> dict[str, bytes]:
             Path(folder, file).write_bytes(content)
         # FMPy installs CMake beside the interpreter, which need not be on the path.
         search = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-        build = subprocess.run(
-            [sys.executable, "-c", _BUILD, folder],
-            env=os.environ | {"PATH": search},
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+        command, env = [sys.executable, "-c", _BUILD, folder], os.environ | {"PATH": search}
+        build = subprocess.run(command, env=env, capture_output=True, text=True, errors="replace")
         if build.returncode:
             cause = build.stderr.partition("Traceback")[0].strip() or build.stderr.strip()
-            raise OSError(
-                "the FMU's library could not be built; install a C compiler, or export only the "
-                f"sources:\n{cause[-600:]}"
-            )
-        return {
-            file.relative_to(folder).as_posix(): file.read_bytes()
-            for file in Path(folder).glob("binaries/*/*")
-        }
+            cure = "install a C compiler, or export only the sources"
+            raise OSError(f"the FMU's library could not be built; {cure}:\n{cause[-600:]}")
+        built = Path(folder).glob("binaries/*/*")
+        return {file.relative_to(folder).as_posix(): file.read_bytes() for file in built}
 
 
 def _text(text: str) -> str:

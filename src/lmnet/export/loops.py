@@ -61,18 +61,15 @@ class Listing:
                 arguments.append(self._tables.get(key, "0"))
             body += ["", f"/* {remark} */"] if (remark := graph.remarks.get(number)) else []
             body.append(f"{operation.kernel.__name__}({', '.join(arguments)});")
-        code = template("function.jinja").render(
-            name=name, graph=graph, body=body, is_c=self.is_c, work=work_vectors(graph)
-        )
+        context = {"name": name, "graph": graph, "body": body, "work": work_vectors(graph)}
+        code = template("function.jinja").render(context, is_c=self.is_c)
         return "\n".join([*kernels, *tables, code])
 
     def table(self, name: str, values: Any, owner: str, is_wide: bool = False) -> str:
         """The source of a flat constant array, with a line or a paragraph for each row."""
         is_whole = values.dtype.kind == "i"
-        require(
-            is_wide or not (is_whole and self.is_c) or values.max() < 2**16,
-            "the model is too large to export: an index passes 65,535",
-        )
+        refusal = "the model is too large to export: an index passes 65,535"
+        require(is_wide or not (is_whole and self.is_c) or values.max() < 2**16, refusal)
         kind = np.dtype(("uint32" if is_wide else "uint16") if is_whole else self.dtype)
         self.table_bytes[owner] = self.table_bytes.get(owner, 0) + values.size * kind.itemsize
         write: Callable[[Any], str] = str if is_whole else self.number
@@ -92,10 +89,8 @@ class Listing:
         """A literal of the number type."""
         if self.dtype == "float64":
             return repr(float(value))
-        require(
-            abs(value) < float(np.finfo(np.float32).max),
-            f"the model holds {value:g}, which float32 cannot; export it as float64",
-        )
+        refusal = f"the model holds {value:g}, which float32 cannot; export it as float64"
+        require(abs(value) < float(np.finfo(np.float32).max), refusal)
         return f"{np.float32(value)!s}f"
 
     def _new_kernels(self, kernel: Any) -> list[str]:

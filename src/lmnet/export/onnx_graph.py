@@ -83,12 +83,9 @@ def to_onnx(
         producer_version=__version__,
         doc_string=subject.title,
     )
-    facts: dict[str, Any] = {
-        "input_names": subject.inputs.names,
-        "input_units": subject.inputs.units,
-        "output_names": subject.outputs.names,
-        "output_units": subject.outputs.units,
-    }
+    facts: dict[str, Any] = {}
+    for role, signals in (("input", subject.inputs), ("output", subject.outputs)):
+        facts |= {f"{role}_names": signals.names, f"{role}_units": signals.units}
     state = subject.first_state(u0, y0)
     if subject.is_dynamic:
         facts |= {"dt": subject.dt, "first_state": state.tolist()}

@@ -88,9 +88,8 @@ class Printer(NamedTuple):
             case ast.AugAssign(target, operator, value):
                 yield f"{text(target)} {_OPERATORS[type(operator)][0]}= {text(value)};"
             case ast.For(ast.Name(name), ast.Call(ast.Name("range"), limits), body):
-                first, end, *stride = ["0"] * (len(limits) == 1) + [
-                    self._expression(limit, kinds).within(5) for limit in limits
-                ]
+                ends = [self._expression(limit, kinds).within(5) for limit in limits]
+                first, end, *stride = ["0", *ends] if len(ends) == 1 else ends
                 test, move = {(): ("<", "++"), ("-1",): (">", "--")}[tuple(stride)]
                 start = f"{declared(name, 'int ')} = {first}"
                 yield from nested(f"for ({start}; {name} {test} {end}; {name}{move})", body)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lmnet.arguments.options import check_options, one_of
+from lmnet.arguments.options import one_of
 from lmnet.dynamic.running import usual_states
 from lmnet.model.arrays import Floats, require
 from lmnet.model.features.features import Signals
@@ -32,7 +32,7 @@ class Subject:
     @classmethod
     def of(cls, model: Any, dtype: Any = "float64") -> "Subject":
         dtype = dtype if isinstance(dtype, str) else getattr(dtype, "__name__", str(dtype))
-        check_options({"dtype": dtype}, {"dtype": one_of(*TOLERANCES)})
+        one_of(*TOLERANCES).check("dtype", dtype)
         view = view_of(model)
         if isinstance(view, DynamicView):
             graph = lowering.step(view.system, dtype)
@@ -94,22 +94,16 @@ class Subject:
         if isinstance(view, DynamicView):
             low, high = view.ranges
             u = (low + high) / 2 + (high - low) * rng.uniform(-0.25, 0.25, (count, len(low)))
-            loops = [
-                (member.loop, member.mean[None, : member.loop.wiring.n_states])
-                for member in view.system.members
-            ]
-            states = np.hstack([loop.run(start, u)[:-1, : start.shape[1]] for loop, start in loops])
-            arguments = [self._rounded(states), self._rounded(u)]
+            starts = ((m.loop, m.mean[: m.loop.wiring.n_states]) for m in view.system.members)
+            states = np.hstack([loop.run(x[None], u)[:-1, : len(x)] for loop, x in starts])
+            arguments = [values.astype(self.dtype).astype(float) for values in (states, u)]
             y = lowering.step(view.system, "float64")(*arguments)[1]
         else:
-            points = view.network.landmarks
-            arguments = [self._rounded(points[rng.permutation(len(points))[:count]])]
+            points = rng.permutation(view.network.landmarks)[:count]
+            arguments = [points.astype(self.dtype).astype(float)]
             y = view.network.predict(arguments[0])
         std = view.network.outputs.scaling.scale[-len(view.outputs) :]
         return arguments, y, TOLERANCES[self.dtype] * (4 * std + np.abs(y))
-
-    def _rounded(self, values: Floats) -> Floats:
-        return values.astype(self.dtype).astype(float)
 
 
 def _check_precision(subject: Subject) -> None:
@@ -117,23 +111,16 @@ def _check_precision(subject: Subject) -> None:
     with np.errstate(all="ignore"):
         arguments, y, allowed = subject.examples(_CHECKED_ROWS)
         worst = np.max(np.abs(subject.graph(*arguments, dtype=subject.dtype)[-1] - y) / allowed)
-    require(
-        worst <= 1,
-        f"in float32 this model would be off by {worst * TOLERANCES['float32']:.1g} of "
-        "its output's range; "
-        "export it as float64, or fit one with fewer local models or with locality=0.1",
-    )
+    error = f"off by {worst * TOLERANCES['float32']:.1g} of its output's range"
+    cure = "export it as float64, or fit one with fewer local models or with locality=0.1"
+    require(worst <= 1, f"in float32 this model would be {error}; {cure}")
 
 
 def identifier(name: Any) -> str:
     """The name of an exported model, which files and functions are called by."""
-    require(
-        isinstance(name, str)
-        and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name)
-        and name.lower() != "math",
-        "name should be up to 64 letters, digits and underscores, start with a letter and "
-        f"not be 'math', but is {name!r}",
-    )
+    is_valid = isinstance(name, str) and re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name)
+    wanted = "up to 64 letters, digits and underscores, start with a letter and not be 'math'"
+    require(is_valid and name.lower() != "math", f"name should be {wanted}, but is {name!r}")
     return str(name)
 
 

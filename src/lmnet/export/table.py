@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -19,13 +19,13 @@ from lmnet.io.atomic import write_atomically
 from lmnet.io.csv_file import to_csv
 from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.limits import MAX_STEADY_TABLE, MAX_TABLE
+from lmnet.model.system import Simulator
+from lmnet.views import DynamicView, View
 
 _USUAL_POINTS = {1: 33, 2: 17, 3: 9}  # along each axis; with more axes, 5
 _MOST_AXES = 8
 _PROBES = 2**15
 _CLIMBS, _CLIMBERS = 12, 32
-
-Map = Callable[[Floats], tuple[Floats, Flags]]  # from inputs to outputs and the domain
 
 
 def to_table(
@@ -58,12 +58,11 @@ def to_table(
     base[held] = list(fixed.values())
     require(np.isfinite(base).all(), "fixed should hold finite numbers")
     columns, breakpoints = _grid(subject, axes, held.tolist())
-    evaluate = _steady(subject) if subject.is_dynamic else _static(subject)
 
     def at(points: Floats) -> tuple[Floats, Floats, Flags]:
         X = np.tile(base, (len(points), 1))
         X[:, columns] = points
-        return X, *evaluate(X)
+        return X, *_evaluate(subject.view, X)
 
     X, Y, inside = at(_mesh(breakpoints))
     labels = distinct([*names, *subject.outputs.names, "in_domain"])
@@ -78,11 +77,9 @@ def to_table(
         return np.hstack([errors, errors * is_known[:, None]])
 
     everywhere, known = np.split(_largest(misses, breakpoints, is_cheap=not subject.is_dynamic), 2)
-    table.attrs = {
-        "units": known_units(subject.inputs, subject.outputs),
-        "worst_error": dict(zip(subject.outputs.names, everywhere.tolist(), strict=True)),
-        "worst_error_in_domain": dict(zip(subject.outputs.names, known.tolist(), strict=True)),
-    }
+    table.attrs = {"units": known_units(subject.inputs, subject.outputs)}
+    for key, worst in (("worst_error", everywhere), ("worst_error_in_domain", known)):
+        table.attrs[key] = dict(zip(subject.outputs.names, worst.tolist(), strict=True))
     if path is not None:
         write_atomically(path, to_csv(table))
     return table
@@ -93,10 +90,8 @@ def _grid(subject: Subject, axes: Any, held: list[int]) -> tuple[list[int], list
     if axes is None:
         axes = [j for j in range(len(names)) if j not in held and high[j] > low[j]]
     columns = select(list(axes) if isinstance(axes, Mapping) else axes, names, "axes").tolist()
-    require(
-        0 < len(columns) <= _MOST_AXES,
-        f"a table has 1 to {_MOST_AXES} axes, not {len(columns)}; choose them among the inputs",
-    )
+    found = f"a table has 1 to {_MOST_AXES} axes, not {len(columns)}"
+    require(0 < len(columns) <= _MOST_AXES, f"{found}; choose them among the inputs")
     require(not set(columns) & set(held), "an input cannot be both an axis and fixed")
     wanted: list[Any] = list(axes.values()) if isinstance(axes, Mapping) else [None] * len(columns)
     wanted = [_USUAL_POINTS.get(len(columns), 5) if axis is None else axis for axis in wanted]
@@ -109,10 +104,8 @@ def _grid(subject: Subject, axes: Any, held: list[int]) -> tuple[list[int], list
             axis = np.linspace(low[j], high[j], max(int(axis), 0))
         points = np.array(axis, dtype=float)
         is_list = points.ndim == 1 and len(points) > 1 and np.isfinite(points).all()
-        require(
-            is_list and (np.diff(points) > 0).all(),
-            f"the axis '{names[j]}' needs two or more rising breakpoints",
-        )
+        refusal = f"the axis '{names[j]}' needs two or more rising breakpoints"
+        require(is_list and (np.diff(points) > 0).all(), refusal)
         breakpoints.append(points)
     return columns, breakpoints
 
@@ -121,25 +114,19 @@ def _mesh(axes: list[Floats]) -> Floats:
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
-def _static(subject: Subject) -> Map:
-    network = subject.model.network_
-    return lambda X: (network.predict(X), network.in_domain(X))
+def _evaluate(view: View, X: Floats) -> tuple[Floats, Flags]:
+    """The outputs, at rest for a dynamic model, and whether each point is in the domain."""
+    if not isinstance(view, DynamicView):
+        return view.network.predict(X), view.network.in_domain(X)
+    Y, inside = zip(*(_at_rest(view.system.members, u) for u in X), strict=True)
+    return np.array(Y), np.array(inside)
 
 
-def _steady(subject: Subject) -> Map:
-    members = subject.model.system_.members
-
-    def rest(u: Floats) -> tuple[Floats, bool]:
-        states = zip(members, resting_states(members, u), strict=True)
-        signals = [m.loop.signals(state[None], u[None]) for m, state in states]
-        known = np.mean([m.departure(row) is None for m, row in zip(members, signals, strict=True)])
-        return mean_output(members, signals)[0], bool(known >= 0.5)
-
-    def evaluate(X: Floats) -> tuple[Floats, Flags]:
-        Y, inside = zip(*map(rest, X), strict=True)
-        return np.array(Y), np.array(inside)
-
-    return evaluate
+def _at_rest(members: Sequence[Simulator], u: Floats) -> tuple[Floats, bool]:
+    states = zip(members, resting_states(members, u), strict=True)
+    signals = [m.loop.signals(state[None], u[None]) for m, state in states]
+    known = np.mean([m.departure(row) is None for m, row in zip(members, signals, strict=True)])
+    return mean_output(members, signals)[0], bool(known >= 0.5)
 
 
 def _largest(

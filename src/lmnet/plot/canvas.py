@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lmnet.arguments.options import check_options, whole
+from lmnet.arguments.options import whole
 from lmnet.arguments.tables import select
 from lmnet.dynamic.fitted import FittedSystem
 from lmnet.explain.summary import labels
@@ -83,5 +83,5 @@ def dynamic_view(model: Any) -> DynamicView:
 def member_of(view: StaticView, number: int) -> tuple[Member, int]:
     """A member of a static model's committee, and the number of its first rule."""
     members = view.network.members
-    check_options({"member": number}, {"member": whole(0, len(members) - 1)})
+    whole(0, len(members) - 1).check("member", number)
     return members[number], sum(member.partition.n_models for member in members[:number])

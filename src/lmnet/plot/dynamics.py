@@ -51,18 +51,15 @@ def simulation(
         measurement, free, lower, upper, linear = curves[..., o]
         style = {"rasterized": len(time) > 3000}
         panel.fill_between(time, lower, upper, color=MODEL, alpha=0.18, linewidth=0, **style)
-        panel.plot(
-            time, linear, color=ALERT, linewidth=0.7, alpha=0.7, label="Linear baseline", **style
-        )
+        panel.plot(time, linear, color=ALERT, lw=0.7, alpha=0.7, label="Linear baseline", **style)
         panel.plot(time, measurement, color=MEASURED, linewidth=0.8, label="Measured", **style)
         panel.plot(time, free, color=MODEL, linewidth=1, label="Free run", **style)
         low, high = np.nanmin(measurement), np.nanmax(measurement)
         margin = 0.3 * (high - low) or 1.0
         limits = np.clip(panel.get_ylim(), low - margin, high + margin)
         panel.set(ylabel=label(view.outputs, o, 24), ylim=limits, xmargin=0)
-    axes[0].legend(
-        frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1), fontsize="small"
-    )
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1)}
+    axes[0].legend(frameon=False, ncols=3, fontsize="small", **above)
     axes[-1].set_xlabel(view.time_label)
     return axes
 
@@ -79,9 +76,8 @@ def correlations(
     for panel, (against, test) in zip(axes, tests, strict=False):
         bound = test["bound"].iloc[0]
         panel.axhspan(-bound, bound, color=FAINT, alpha=0.25, linewidth=0)
-        panel.bar(
-            test["lag"], test["correlation"], 0.6, color=np.where(test["passes"], MODEL, ALERT)
-        )
+        colours = np.where(test["passes"], MODEL, ALERT)
+        panel.bar(test["lag"], test["correlation"], 0.6, color=colours)
         panel.set_xlabel("Lag")
         panel.set_title(canvas.plain(f"With {against}", 30), fontsize="medium")
     axes[0].set_ylabel(canvas.plain(f"Correlation of {name} residuals", 24))
@@ -131,11 +127,8 @@ def step_responses(model: Any, *, output: Any = 0, steps: int | None = None, ax:
 def _response(members: Sequence[Simulator], u: Floats, step: Floats) -> Floats:
     """The outputs' change (steps, outputs) when a steady u (steps, inputs) rises by `step`."""
     starts = list(zip(members, usual_states(members, u[0]), strict=True))
-    before, after = (
-        mean_output(members, [member.loop.run(x[None], inputs)[:-1] for member, x in starts])
-        for inputs in (u, u + step)
-    )
-    return after - before
+    before = mean_output(members, [m.loop.run(x[None], u)[:-1] for m, x in starts])
+    return mean_output(members, [m.loop.run(x[None], u + step)[:-1] for m, x in starts]) - before
 
 
 def _curves(model: Any, u: Floats, y: Floats, warm_up: int, level: float) -> Floats:

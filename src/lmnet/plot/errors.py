@@ -62,9 +62,8 @@ def sizes(model: Any, *, ax: Any = None) -> Any:
         for column, name in (("rmse", "Training rows"), ("validation_rmse", "Validation rows")):
             if column in history:
                 ax.plot(history["n_models"], history[column], "o-", markersize=3, label=name)
-        ax.set_ylabel(
-            f"RMSE of {label(outputs, 0)}" if len(outputs) == 1 else "RMSE, in standard deviations"
-        )
+        unit = f" of {label(outputs, 0)}" if len(outputs) == 1 else ", in standard deviations"
+        ax.set_ylabel(f"RMSE{unit}")
     ax.axvline(network.members[0].partition.n_models, color=FAINT, linestyle=":", label="Chosen")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_xlabel("Local models")

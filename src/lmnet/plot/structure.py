@@ -26,9 +26,8 @@ def relevance(model: Any, *, ax: Any = None) -> Any:
     ax.bar_label(bars, fmt="{:.0%}", padding=3)
     ax.set_yticks(np.arange(len(order)), [label(inputs, j) for j in order])
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.set_xlabel(
-        "Relevance" + f" ({len(order)} of {len(shares)} inputs)" * (len(order) < len(shares))
-    )
+    which = f" ({len(order)} of {len(shares)} inputs)" if len(order) < len(shares) else ""
+    ax.set_xlabel(f"Relevance{which}")
     return ax
 
 

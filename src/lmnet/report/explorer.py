@@ -12,6 +12,7 @@ from lmnet.export.subject import Subject
 from lmnet.model.arrays import Floats
 from lmnet.model.lowering import graphs as lowering
 from lmnet.model.lowering.graph import Graph
+from lmnet.views import DynamicView
 
 # In characters. Past it, tables get fewer digits, and then the band is simplified.
 _MOST_CODE = 3_000_000
@@ -21,27 +22,25 @@ _MOST_STEPS = 400_000  # of all members, in one drawing
 
 def explorer(subject: Subject, Y: Floats) -> tuple[str, dict[str, Any]]:
     """The JavaScript of `evaluate` and `trust`, and the axes, which cover Y (rows, outputs)."""
-    model, (low, high) = subject.model, subject.view.ranges
-    start, moving = subject.view.usual_input, np.flatnonzero(high > low)
-    facts: dict[str, Any] = {"start": start.tolist(), "points": 21 if subject.is_dynamic else 61}
-    if subject.is_dynamic:
-        system = model.system_
+    view, (low, high) = subject.view, subject.view.ranges
+    moving = np.flatnonzero(high > low)
+    points = 21 if subject.is_dynamic else 61
+    facts: dict[str, Any] = {"start": view.usual_input.tolist(), "points": points}
+    if isinstance(view, DynamicView):
+        system = view.system
         code = _script(subject, lowering.known_range(system), None)
-        affordable = _MOST_STEPS // (facts["points"] * max(len(moving), 1) * len(system.members))
-        steps = min(settling_steps(system), max(affordable, 20))
-        facts |= {
-            "state": subject.first_state().tolist(),
-            "steps": steps,
-            "time": _axis("Time" if model.record_.has_dt else "Sample", 0, (steps - 1) * system.dt),
-            "reach": [np.interp(0.9, system.levels, sizes) for sizes in system.errors],
-        }
+        affordable = _MOST_STEPS // (points * max(len(moving), 1) * len(system.members))
+        facts["state"] = subject.first_state().tolist()
+        facts["steps"] = steps = min(settling_steps(system), max(affordable, 20))
+        facts["time"] = _axis(view.time_label, 0, (steps - 1) * system.dt)
+        facts["reach"] = view.half_width(0.9).tolist()
     else:
-        network = model.network_
+        network = view.network
         for digits, with_leverage in ((None, True), (8, True), (6, False)):
             code = _script(subject, lowering.trust(network, with_leverage), digits)
             if len(code) < _MOST_CODE:
                 break
-        relevance = model.relevance_["total"].to_numpy()[moving]
+        relevance = subject.model.relevance_["total"].to_numpy()[moving]
         moving = np.sort(moving[np.argsort(-relevance)[:_MOST_PANELS]])
         facts["reach"] = network.band.multiples(0.9).tolist()
         Y = np.vstack([Y, network.predict(network.landmarks)])

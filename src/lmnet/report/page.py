@@ -68,13 +68,9 @@ def write_report(model: Any, X: Any, y: Any, path: str | os.PathLike[str]) -> No
         drawings = _static(model, rows)
     is_live = not isinstance(view.network.features.basis, UserBasis)  # which no page can run
     code, facts = explorer(Subject.of(model), Y) if is_live else ("", {})
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("lmnet.report"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("report.html.jinja").render(
+    loader = jinja2.PackageLoader("lmnet.report")
+    pages = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    page = pages.get_template("report.html.jinja").render(
         title=", ".join(view.outputs.names),
         version=__version__,
         verdict=verdict,
@@ -127,17 +123,12 @@ def _figure(draw: partial[Any], rows: str) -> dict[str, Any]:
     # Text stays text, so that the browser finds its glyphs.
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": "lmnet"}
     token, image = FIGURE_MAKER.set(Figure), io.BytesIO()
+    quiet = warnings.catch_warnings(action="ignore", category=UserWarning)
     try:
-        with (
-            matplotlib.style.context(["default", style]),
-            warnings.catch_warnings(action="ignore", category=UserWarning),
-        ):
+        with matplotlib.style.context(["default", style]), quiet:
             figure = np.ravel(draw())[0].figure
             figure.savefig(image, format="svg", dpi=130, metadata={"Date": None})
     finally:
         FIGURE_MAKER.reset(token)
-    return {
-        "caption": _CAPTIONS[draw.func].format(rows=rows),
-        "image": base64.b64encode(image.getvalue()).decode(),
-        "is_wide": figure.get_figwidth() > 7,
-    }
+    caption, svg = _CAPTIONS[draw.func].format(rows=rows), base64.b64encode(image.getvalue())
+    return {"caption": caption, "image": svg.decode(), "is_wide": figure.get_figwidth() > 7}
