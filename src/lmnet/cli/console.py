@@ -56,9 +56,8 @@ def check_writable(out: Path | None, *sources: Path) -> None:
     for source in sources:
         are_there = out.exists() and source.exists()
         if out.samefile(source) if are_there else out.resolve() == source.resolve():
-            raise ValueError(
-                f"writing {out} would overwrite a file that this command reads or writes"
-            )
+            harm = "would overwrite a file that this command reads or writes"
+            raise ValueError(f"writing {out} {harm}")
     if out.exists() and not out.is_file():
         return
     folder = out.resolve().parent

@@ -10,23 +10,18 @@ from typer import Option
 import lmnet
 from lmnet.cli import options
 from lmnet.cli.console import check_writable, note
-from lmnet.cli.options import given, numbers_in, option, settings
+from lmnet.cli.options import Texts, given, numbers_in, option, settings
 from lmnet.io.atomic import write_atomically
 
+Target = StrEnum("Target", ["c", "onnx", "casadi", "fmu", "table"])
+Precision = StrEnum("Precision", ["float32", "float64"])
 
-class Target(StrEnum):
-    c = "c"
-    onnx = "onnx"
-    casadi = "casadi"
-    fmu = "fmu"
-    table = "table"
-
-
-class Precision(StrEnum):
-    float32 = "float32"
-    float64 = "float64"
-
-
+_DTYPE = "[default: float32 for C, float64 for ONNX]"
+_U0 = "A dynamic model starts under this input. Once for each, in order."
+_Y0 = "It starts at this output. Once for each, in order."
+_AXIS = "A table's axis, with its breakpoints or their number. Repeats."
+_SOURCES_ONLY = "An FMU without a compiled library."
+_NAME = "Of the functions and files. [default: model]"
 _TAKEN_BY = {
     "name": ("c", "casadi", "fmu"),
     "dtype": ("c", "onnx"),
@@ -42,29 +37,13 @@ def export(
     model_file: options.ModelFile,
     to: Annotated[Target, Option(help="The target.")],
     out: Annotated[Path, option("PATH", "The file to write; for C, the folder.")],
-    name: Annotated[
-        str | None, option("WORD", "Of the functions and files. [default: model]")
-    ] = None,
-    dtype: Annotated[
-        Precision | None, Option(help="[default: float32 for C, float64 for ONNX]")
-    ] = None,
-    u0: Annotated[
-        list[float] | None,
-        option("X", "A dynamic model starts under this input. Once for each, in order."),
-    ] = None,
-    y0: Annotated[
-        list[float] | None, option("X", "It starts at this output. Once for each, in order.")
-    ] = None,
-    axis: Annotated[
-        list[str] | None,
-        option("COL[=N|=A,B,..]", "A table's axis, with its breakpoints or their number. Repeats."),
-    ] = None,
-    fixed: Annotated[
-        list[str] | None, option("COL=X", "An input that a table holds fixed. Repeats.")
-    ] = None,
-    sources_only: Annotated[
-        bool, Option("--sources-only", help="An FMU without a compiled library.")
-    ] = False,
+    name: Annotated[str | None, option("WORD", _NAME)] = None,
+    dtype: Annotated[Precision | None, Option(help=_DTYPE)] = None,
+    u0: Annotated[list[float] | None, option("X", _U0)] = None,
+    y0: Annotated[list[float] | None, option("X", _Y0)] = None,
+    axis: Annotated[Texts, option("COL[=N|=A,B,..]", _AXIS)] = None,
+    fixed: Annotated[Texts, option("COL=X", "An input that a table holds fixed. Repeats.")] = None,
+    sources_only: Annotated[bool, Option("--sources-only", help=_SOURCES_ONLY)] = False,
 ) -> None:
     """Write a model as C, ONNX, a CasADi function, an FMU or a lookup table."""
     chosen = given(name=name, dtype=dtype and dtype.value, u0=u0, y0=y0)
@@ -103,10 +82,8 @@ def _table(model: Any, out: Path, axis: list[str] | None, fixed: list[str] | Non
     for name, worst in table.attrs["worst_error"].items():
         unit = f" {table.attrs['units'].get(name, '')}".rstrip()
         known = table.attrs["worst_error_in_domain"][name]
-        print(
-            f"{name}: interpolation is off by at most {worst:.3g}{unit}, and "
-            f"{known:.3g}{unit} in the domain"
-        )
+        errors = f"{worst:.3g}{unit}, and {known:.3g}{unit} in the domain"
+        print(f"{name}: interpolation is off by at most {errors}")
 
 
 def _breakpoints(text: str | None) -> int | list[float] | None:

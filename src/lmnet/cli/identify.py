@@ -3,29 +3,22 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 import lmnet
 from lmnet.cli import options
 from lmnet.cli.console import check_writable, connected, interruptible, note
-from lmnet.cli.options import Reading, option
+from lmnet.cli.options import Reading, Texts, option
 from lmnet.cli.report import write_report
+
+_RUNS = "One table for each run, with a row for each step."
+_INPUTS = "An input. Repeats. [default: every other numeric column but the time]"
 
 
 def identify(
-    runs: Annotated[
-        list[Path],
-        Argument(metavar="RUN...", help="One table for each run, with a row for each step."),
-    ],
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help=_RUNS)],
     target: Annotated[list[str], option("COL", "An output. Repeats.")],
-    inputs: Annotated[
-        list[str] | None,
-        Option(
-            "--input",
-            metavar="COL",
-            help="An input. Repeats. [default: every other numeric column but the time]",
-        ),
-    ] = None,
+    inputs: Annotated[Texts, option("COL", _INPUTS, "--input")] = None,
     time: options.Time = None,
     dt: Annotated[float | None, option("X", "The sample time, if there is no time column.")] = None,
     out: options.ModelOut = Path("model.json"),

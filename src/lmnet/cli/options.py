@@ -17,36 +17,25 @@ def option(metavar: str, text: str, *names: str, **limits: Any) -> Any:
     return Option(*names, metavar=metavar, help=text, **limits)
 
 
-class Method(StrEnum):
-    auto = "auto"
-    hilomot = "hilomot"
-    lolimot = "lolimot"
-    cluster = "cluster"
-    fractal = "fractal"
-    lattice = "lattice"
-
-
+Method = StrEnum("Method", ["auto", "hilomot", "lolimot", "cluster", "fractal", "lattice"])
+Texts = list[str] | None  # of an option that repeats
 Kind = Annotated[Method, Option(help="The kind of network.")]
-DataFile = Annotated[
-    Path, Argument(metavar="DATA", help="A table of measurements, such as a CSV file.")
-]
+_DATA = "A table of measurements, such as a CSV file."
+DataFile = Annotated[Path, Argument(metavar="DATA", help=_DATA)]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 ModelOut = Annotated[Path, option("FILE", "Where to save the model.")]
 ReportOut = Annotated[Path | None, option("FILE", "Also write an HTML report.")]
-TableOut = Annotated[
-    Path | None, option("FILE", "Where to write the CSV. [default: standard output]")
-]
+_TABLE_OUT = "Where to write the CSV. [default: standard output]"
+TableOut = Annotated[Path | None, option("FILE", _TABLE_OUT)]
 Level = Annotated[float, option("X", "The chance that the band holds a measurement.")]
-Inputs = Annotated[
-    list[str] | None,
-    option("COL", "An input. Repeats. [default: every other numeric column]", "--input"),
-]
+_INPUTS = "An input. Repeats. [default: every other numeric column]"
+Inputs = Annotated[Texts, option("COL", _INPUTS, "--input")]
 Time = Annotated[str | None, option("COL", "The time stamps. [default: a column named like time]")]
 Jobs = Annotated[int | None, option("N", "Threads. [default: all cores]")]
 Seed = Annotated[int, option("N", "The seed.", min=0)]
-Scheduler = Annotated[
-    str | None, option("ADDRESS", "A Dask scheduler to work on, such as tcp://127.0.0.1:8786.")
-]
+_SCHEDULER = "A Dask scheduler to work on, such as tcp://127.0.0.1:8786."
+Scheduler = Annotated[str | None, option("ADDRESS", _SCHEDULER)]
+_RESAMPLE = "One time step for channels at different rates."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,9 +48,7 @@ class Reading:
     missing: Annotated[list[str] | None, option("MARK", "A mark for a gap. Repeats.")] = None
     sheet: Annotated[str | None, option("NAME", "The sheet, variable or channel group.")] = None
     table: Annotated[int | None, option("N", "Which of several tables to read, from 1.")] = None
-    resample: Annotated[
-        float | None, option("SECONDS", "One time step for channels at different rates.")
-    ] = None
+    resample: Annotated[float | None, option("SECONDS", _RESAMPLE)] = None
 
     def given(self) -> dict[str, Any]:
         return given(**asdict(self))

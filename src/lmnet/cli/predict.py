@@ -32,9 +32,8 @@ def predict(
     from lmnet.regressors.base import NetworkRegressor
 
     if data.is_dir() and (out is None or out.exists()):
-        raise ValueError(
-            f"{data} is a folder, so --out should name a folder that does not exist yet"
-        )
+        cure = "--out should name a folder that does not exist yet"
+        raise ValueError(f"{data} is a folder, so {cure}")
     check_writable(out, model_file, data)
     model = lmnet.load(model_file)
     if not isinstance(model, NetworkRegressor):
@@ -76,10 +75,7 @@ def _write_folder(result: Any, out: Path) -> None:
     """Write a Dask data frame to a folder, which gets its name only once it is whole."""
     with tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".lmnet-") as draft:
         digits = len(str(result.npartitions))
-        result.to_parquet(
-            Path(draft, "parts"),
-            write_index=False,
-            name_function=lambda k: f"part.{k:0{digits}}.parquet",
-        )
+        names = f"part.{{:0{digits}}}.parquet".format
+        result.to_parquet(Path(draft, "parts"), write_index=False, name_function=names)
         Path(draft, "parts").rename(out)
     note(f"Wrote {result.npartitions:,} files to {out}.")

@@ -8,14 +8,14 @@ from lmnet.cli import options
 from lmnet.cli.console import check_writable, note
 from lmnet.cli.options import Reading, option
 
+_WARM_UP = "The measured outputs that fix the initial state."
+
 
 def simulate(
     model_file: options.ModelFile,
     data: options.DataFile,
     out: options.TableOut = None,
-    warm_up: Annotated[
-        int, option("N", "The measured outputs that fix the initial state.", min=0)
-    ] = 10,
+    warm_up: Annotated[int, option("N", _WARM_UP, min=0)] = 10,
     level: options.Level = 0.9,
     time: options.Time = None,
     *,
@@ -38,9 +38,8 @@ def simulate(
     file.check_sample_time(model, time, signals)
     table = file.signals(signals)
     if len(gaps := table.index[table[inputs].isna().any(axis=1)]):
-        raise ValueError(
-            f"line {gaps[0]} of {data.name} lacks an input, and a free run needs them all"
-        )
+        where = f"line {gaps[0]} of {data.name}"
+        raise ValueError(f"{where} lacks an input, and a free run needs them all")
 
     u, y = table[inputs] if inputs else None, table.reindex(columns=outputs)
     y0 = y[:warm_up] if y[:warm_up].notna().any(axis=None) else None

@@ -2,38 +2,32 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import lmnet
 from lmnet.cli import options
 from lmnet.cli.console import check_writable, note
-from lmnet.cli.options import Method, Reading, numbers_in, option, settings
+from lmnet.cli.options import Method, Reading, Texts, numbers_in, option, settings
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Bounds = dict[str, tuple[float, float]]
 
+_DATA = "The measurements so far, if there are any."
+_BOUND = "An input's range. Repeats. [default: where the measurements are]"
+_PENDING = "Rows without a result are still to be measured; they did not fail."
+
 
 def suggest(
-    data: Annotated[
-        Path | None, Argument(metavar="[DATA]", help="The measurements so far, if there are any.")
-    ] = None,
+    data: Annotated[Path | None, Argument(metavar="[DATA]", help=_DATA)] = None,
     target: Annotated[list[str] | None, option("COL", "A column to model. Repeats.")] = None,
     n: Annotated[int, option("N", "The number of points.", "-n", min=1)] = 10,
     inputs: options.Inputs = None,
-    bound: Annotated[
-        list[str] | None,
-        option("COL=LOW:HIGH", "An input's range. Repeats. [default: where the measurements are]"),
-    ] = None,
-    pending: Annotated[
-        bool,
-        Option(
-            "--pending", help="Rows without a result are still to be measured; they did not fail."
-        ),
-    ] = False,
+    bound: Annotated[Texts, option("COL=LOW:HIGH", _BOUND)] = None,
+    pending: Annotated[bool, Option("--pending", help=_PENDING)] = False,
     method: options.Kind = Method.auto,
     out: options.TableOut = None,
     random_state: options.Seed = 0,
@@ -46,6 +40,7 @@ def suggest(
     """
     from lmnet.active.hull import surrounded_by
     from lmnet.cli.table import DataTable, write_csv
+    from lmnet.estimation.robust import fences
     from lmnet.regressors.catalogue import REGRESSORS
 
     if data is None and bound:
@@ -54,9 +49,8 @@ def suggest(
         write_csv(_rounded(lmnet.space_filling(bounds, n, random_state=random_state), bounds), out)
         return
     if data is None or not target:
-        raise ValueError(
-            "give DATA and --target or, for a first plan, only a --bound for each input"
-        )
+        for_first = "for a first plan, only a --bound for each input"
+        raise ValueError(f"give DATA and --target or, {for_first}")
     check_writable(out, data)
     table = DataTable(data, reading).targets_and_inputs(target, inputs)
     y, X = table.iloc[:, : len(target)], table.iloc[:, len(target) :]
@@ -65,7 +59,8 @@ def suggest(
     if lacks.any():
         note(f"Left out {lacks.sum():,} rows that lack an input.")
     X, y = X[~lacks], y[~lacks]
-    if (is_outlier := _has_outlying_input(X)).any():
+    lowest, highest = fences(X.to_numpy())
+    if (is_outlier := (X.lt(lowest) | X.gt(highest)).any(axis=1)).any():
         lines = ", ".join(map(str, X.index[is_outlier][:10]))
         note(f"Left out {X.index.name} {lines}, where an input lies far from all others.")
     X, y = X[~is_outlier], y[~is_outlier]
@@ -96,13 +91,6 @@ def _bounds(texts: list[str], usual: Bounds) -> Bounds:
         low, high = numbers_in(text, "--bound", 2)
         bounds[name] = low, high
     return bounds
-
-
-def _has_outlying_input(X: "pd.DataFrame") -> Any:
-    from lmnet.estimation.robust import fences
-
-    low, high = fences(X.to_numpy())
-    return (X.lt(low) | X.gt(high)).any(axis=1)
 
 
 def _rounded(points: "pd.DataFrame", bounds: Bounds) -> "pd.DataFrame":

@@ -18,7 +18,7 @@ from lmnet.io.tables import find_column, read_table
 from lmnet.io.tables.binary.recordings import typed_frame
 from lmnet.io.tables.grid.marks import declared_marks
 from lmnet.io.tables.request import Request
-from lmnet.model.arrays import Floats
+from lmnet.model.arrays import Floats, require
 
 _HEAD_ROWS = 100_000
 _PARTITION = "32MB"  # as stored. Larger files are divided along their row groups.
@@ -56,20 +56,16 @@ class DataTable:
         """The named columns, with NaN for whatever is not a finite number."""
         frame, columns = self.frame, self.find(names)
         for name in columns:
-            if columns.count(name) > 1:
-                raise ValueError(
-                    f"column '{name}' is named more than once among targets and inputs"
-                )
+            refusal = f"column '{name}' is named more than once among targets and inputs"
+            require(columns.count(name) == 1, refusal)
             holds = f"column '{name}' of {self.name} holds"
             if frame[name].dtype.kind != "f":
                 example = frame[name].dropna().iloc[0]
                 raise ValueError(f"{holds} text such as '{example}', not numbers")
             if "none" not in self.missing and (mark := frame.attrs["gap_marks"].get(name)):
-                raise ValueError(
-                    f"{holds} {mark:g} in {(frame[name] == mark).sum():,} rows, which looks like a "
-                    f"mark for a missing value; say so with --missing={mark:g}, or with "
-                    "--missing=none that it is not"
-                )
+                found = f"{holds} {mark:g} in {(frame[name] == mark).sum():,} rows"
+                cure = f"say so with --missing={mark:g}, or with --missing=none that it is not"
+                raise ValueError(f"{found}, which looks like a mark for a missing value; {cure}")
         return frame[columns].replace([np.inf, -np.inf], np.nan)
 
     def signals(self, names: Sequence[str]) -> pd.DataFrame:
@@ -98,10 +94,9 @@ class DataTable:
         """The targets' columns, then the inputs': by default every other numeric column."""
         if inputs:
             return self.numbers(targets + inputs)
-        if not (inputs := self.other_numbers(targets)):
-            raise ValueError(
-                f"{self.name} has no numeric column beside the targets, to serve as an input"
-            )
+        inputs = self.other_numbers(targets)
+        refusal = f"{self.name} has no numeric column beside the targets, to serve as an input"
+        require(inputs, refusal)
         cure = "choose the inputs with --input"
         for name in inputs if len(inputs) > 1 and len(self.frame) > 5 else ():
             if (self.frame[name].diff().iloc[1:] == 1).all():
@@ -111,10 +106,8 @@ class DataTable:
         known = table.dropna(subset=self.find(targets))
         if 2 * (n_complete := len(known.dropna())) < len(known):
             gaps = known.isna().sum()
-            raise ValueError(
-                f"only {n_complete:,} of {len(known):,} rows of {self.name} are complete, since "
-                f"{gaps.max():,} lack '{gaps.idxmax()}'; {cure}"
-            )
+            found = f"only {n_complete:,} of {len(known):,} rows of {self.name} are complete"
+            raise ValueError(f"{found}, since {gaps.max():,} lack '{gaps.idxmax()}'; {cure}")
         return table
 
     def complete_rows(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -123,10 +116,8 @@ class DataTable:
         if n_lost := len(table) - len(complete):
             gaps = table.isna().sum().nlargest(5)
             where = ", ".join(f"{count:,} lack '{name}'" for name, count in gaps.items() if count)
-            if complete.empty:
-                raise ValueError(
-                    f"no row of {self.name} is complete ({where}); choose inputs with --input"
-                )
+            refusal = f"no row of {self.name} is complete ({where}); choose inputs with --input"
+            require(not complete.empty, refusal)
             note(f"Left out {n_lost:,} incomplete rows of {len(table):,} ({where}).")
         return complete
 
@@ -154,9 +145,8 @@ class DataTable:
         if stamps is None or not model.view().record.has_dt:
             return
         if abs((step := sample_time(stamps)) / model.dt_ - 1) > 0.01:
-            raise ValueError(
-                f"{self.name} has a sample time of {step:.6g}, but the model's is {model.dt_:.6g}"
-            )
+            found = f"{self.name} has a sample time of {step:.6g}"
+            raise ValueError(f"{found}, but the model's is {model.dt_:.6g}")
 
 
 def _read_folder(folder: Path, reading: Reading) -> tuple[Any, pd.DataFrame]:
