@@ -64,6 +64,11 @@ class Form:
         """The outputs that are integrated."""
         return [o for o, lags in enumerate(self.y_lags) if lags and self.n_states]
 
+    @property
+    def order(self) -> float:
+        """The number of states and lagged outputs, for each output."""
+        return (self.n_states + sum(map(len, self.y_lags))) / len(self.y_lags)
+
     @cached_property
     def all_lags(self) -> tuple[Lags, Lags]:
         y_lags, u_lags = self.premise_lags or (self.y_lags, self.u_lags)

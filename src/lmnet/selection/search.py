@@ -41,7 +41,7 @@ class Patience(NamedTuple):
         return size >= best + max(self.n_models, self.share * best)
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate(Generic[AnyTrial]):
     """One kind of model, with the best and the latest of its sizes."""
 

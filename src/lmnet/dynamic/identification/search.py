@@ -98,12 +98,15 @@ class FormSearch:
         return trials
 
     def _promising(self, candidates: list[Candidate[FormTrial]]) -> list[Candidate[FormTrial]]:
-        """The best first. A high order pays only in a large network, so here it costs nothing.
-        Of forms that differ only in dead time, one goes on."""
+        """The best first. A high order pays only in a large network, so here it costs nothing;
+        but the lowest order comes third at worst. Of forms that differ only in dead time, one
+        goes on."""
         kept: dict[object, Candidate[FormTrial]] = {}
         for c in sorted(candidates, key=lambda c: c.best.score):
             leader = min(trial.error for trial in self.trials if trial.n_models <= c.last.n_models)
             if self.fitter.sizes.exact or c.best.error < leader + FAILURE:
                 form = c.best.candidate.form
                 kept.setdefault((form.n_states, form.y_lags, c.best.candidate.start), c)
-        return sorted(kept.values(), key=lambda c: min(c.best.error, c.last.error))
+        ranked = sorted(kept.values(), key=lambda c: min(c.best.error, c.last.error))
+        simplest = min(ranked, key=lambda c: c.best.candidate.form.order, default=None)
+        return sorted(ranked, key=lambda c: c is not simplest and c not in ranked[:2])

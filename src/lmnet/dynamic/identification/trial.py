@@ -56,9 +56,10 @@ class FormTrial:
     def score(self) -> float:
         """The error with the costs of complexity. A dead time counts as one state."""
         form = self.candidate.form
-        order = (form.n_states + sum(map(len, form.y_lags))) / len(form.y_lags)
         is_delayed = any(lags and lags[0] for lags in form.u_lags)
-        costs = _COST_OF_A_STATE * (order + is_delayed) + _COST_OF_DOUBLING * np.log2(self.n_models)
+        costs = _COST_OF_A_STATE * (form.order + is_delayed) + _COST_OF_DOUBLING * np.log2(
+            self.n_models
+        )
         return self.error + costs * (1 + self.standard_error / _USUAL_SCATTER)
 
 

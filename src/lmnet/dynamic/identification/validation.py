@@ -59,9 +59,11 @@ def rms(errors: Floats) -> Floats:
 
 
 def diverges(simulator: Simulator, runs: Runs) -> bool:
-    """Whether random steps between the training inputs send it far beyond any training output."""
-    loop, rng = simulator.loop, np.random.default_rng(0)
+    """Whether, from its mean state, it runs far beyond any training output: under the training
+    inputs, under those backwards, or under random steps between them."""
+    loop, rng, u = simulator.loop, np.random.default_rng(0), runs.u[:CORRELATION_ROWS]
     lengths = np.exp(rng.uniform(0, np.log(_LONGEST_STEP), _STEPS)).astype(int)
-    u = np.repeat(runs.u[rng.integers(len(runs), size=_STEPS)], lengths, axis=0)
-    outputs = loop.outputs(loop.run(simulator.mean[None, : loop.wiring.n_states], u)[:-1])
+    steps = np.repeat(runs.u[rng.integers(len(runs), size=_STEPS)], lengths, axis=0)
+    start = simulator.mean[None, : loop.wiring.n_states]
+    outputs = np.vstack([loop.outputs(loop.run(start, test)[:-1]) for test in (u, u[::-1], steps)])
     return bool((np.abs(outputs - runs.y.mean(axis=0)) > _UNBOUNDED * runs.scale).any())
