@@ -64,7 +64,7 @@ def row_hashes(rows: Rows) -> Ints:
 
 
 def sketch_of(rows: Rows) -> list[int]:
-    hashes = np.hstack(each(row_hashes, [rows.take(own) for own in blocks(len(rows.X))]))
+    hashes = np.hstack(each(row_hashes, [rows.take(part) for part in blocks(len(rows.X))]))
     return sorted(np.partition(hashes, min(_SKETCH, len(hashes) - 1))[:_SKETCH].tolist())
 
 
@@ -77,7 +77,7 @@ def has_gross_error(rows: Rows, suspects: list[Suspect], names: tuple[str, ...])
     Y."""
     columns, found = (*rows.X.T, *rows.Y.T), np.zeros(len(rows.X), dtype=bool)
     for name, values in zip(names, columns, strict=True):
-        gross = [own.measured for own in suspects if own.column == name and abs(own.score) > _GROSS]
+        gross = [s.measured for s in suspects if s.column == name and abs(s.score) > _GROSS]
         is_gross = np.isin(values, gross)
         if is_gross.sum() <= len(gross):  # else sound rows have that value too
             found |= is_gross
