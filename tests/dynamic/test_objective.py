@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 import lmnet
 from lmnet.dynamic.data.runs import Runs
 from lmnet.dynamic.forms import Form
-from lmnet.dynamic.identification.folds import ROUND
+from lmnet.dynamic.identification.fitter import ROUND
 from lmnet.dynamic.objective.task import Task
 from lmnet.dynamic.starts import first_fits as starts
 from lmnet.growth.refined.splits import split_leaves

@@ -57,8 +57,6 @@ def test_curvature_and_posterior():
     assert_allclose(posterior.factor.solve(PARAMETERS), covariance @ PARAMETERS, atol=1e-6)
     assert_allclose(posterior.variances, covariance.diagonal(), atol=1e-6)
     assert posterior.n_effective == pytest.approx(np.trace(covariance @ J @ J.T), rel=1e-4)
-    volume = -np.linalg.slogdet(covariance * precision)[1]
-    assert posterior.complexity == pytest.approx(precision @ PARAMETERS**2 + volume)
     leverage = (J * (covariance @ J)).sum(axis=0)
     assert_allclose(squares.leverage(posterior).ravel(), leverage, atol=1e-6)
 

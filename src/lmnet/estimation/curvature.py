@@ -85,9 +85,6 @@ class Factor:
         ]
         return np.concatenate([*blocks, last])
 
-    def log_determinant(self) -> float:
-        return 2 * sum(np.log(lower.diagonal()).sum() for lower in (*self.lowers, self.corner))
-
     @cached_property
     def inverse(self) -> "Factor":
         """L⁻¹, which is an arrow too."""

@@ -38,10 +38,3 @@ class Posterior:
     def n_effective(self) -> float:
         """The effective number of parameters."""
         return float(self.determined.sum())
-
-    @property
-    def complexity(self) -> float:
-        """Minus twice the logarithm of the Occam factor, by which the evidence falls short of the
-        best likelihood."""
-        volume = self.factor.log_determinant() - np.log(self.prior.curvature).sum()
-        return 2 * self.prior(self.mean)[0] + volume

@@ -31,7 +31,7 @@ from lmnet.selection.inputs import informative
 from lmnet.selection.search import Sizes
 from lmnet.selection.sizes import History
 from lmnet.trust.assessment import assess
-from lmnet.trust.band import Fit, calibrate
+from lmnet.trust.band_calibration import Fit, calibrate
 from lmnet.trust.record import (
     Assessment,
     FitRecord,

@@ -11,7 +11,7 @@ from lmnet.runtime.progress import Progress
 from lmnet.selection.scores import Step, estimated_step
 from lmnet.selection.search import Patience, Sizes
 from lmnet.selection.sizes import Criterion, History, choose_size
-from lmnet.trust.band import Fit
+from lmnet.trust.band_calibration import Fit
 
 _CLUSTER_ROWS = 3000  # or 30 for each cluster
 _SCORE_ROWS = 50_000

@@ -24,7 +24,7 @@ from lmnet.runtime.progress import Progress
 from lmnet.selection.search import Patience, Sizes
 from lmnet.selection.sizes import Criterion, History, choose_size
 from lmnet.selection.splitter import by_groups
-from lmnet.trust.band import Fit
+from lmnet.trust.band_calibration import Fit
 
 _USUAL_TOLERANCE = 0.02  # of each target's range
 _GROWTH_ROWS = 20_000

@@ -25,7 +25,7 @@ from lmnet.runtime.threads import threads
 from lmnet.selection.scores import Step, estimated_step
 from lmnet.selection.search import Patience
 from lmnet.selection.sizes import Criterion, History, choose_size
-from lmnet.trust.band import Fit
+from lmnet.trust.band_calibration import Fit
 
 Shape = TypeVar("Shape", GateTree, Gaussians)
 Kept = dict[int, Floats]  # the coefficients of local models that stay as they are

@@ -12,7 +12,7 @@ from lmnet.runtime.progress import Progress
 from lmnet.selection.scores import estimated_step
 from lmnet.selection.search import Patience, Sizes
 from lmnet.selection.sizes import Criterion, History, choose_size
-from lmnet.trust.band import Fit
+from lmnet.trust.band_calibration import Fit
 
 _SEARCH_ROWS = 100_000
 _AICC = Criterion(Patience(n_models=10, share=2.0))

@@ -20,7 +20,7 @@ from lmnet.runtime.progress import Progress
 from lmnet.runtime.threads import thread_count
 from lmnet.selection.sizes import History
 from lmnet.selection.warps import choose_warp
-from lmnet.trust.band import Fit
+from lmnet.trust.band_calibration import Fit
 
 
 @dataclass(repr=False, eq=False)

@@ -12,7 +12,7 @@ from lmnet.estimation.linear.online import learned
 from lmnet.model.arrays import Floats, chunks
 from lmnet.model.band import trend_terms
 from lmnet.model.network import BareNetwork, Network
-from lmnet.trust.band import leverages_of
+from lmnet.trust.band_calibration import leverages_of
 from lmnet.trust.domain import extended
 
 _FARTHEST = 3.0  # standard deviations of the target; a larger error counts as this large

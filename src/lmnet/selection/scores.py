@@ -8,7 +8,6 @@ from lmnet.estimation.data import Data, Problem, Rows
 from lmnet.estimation.linear.least_squares import local_moments, with_borrowed
 from lmnet.estimation.linear.local_models import Estimator
 from lmnet.estimation.objective.static import StaticObjective, floored
-from lmnet.estimation.posterior import Posterior
 from lmnet.model.arrays import Floats
 from lmnet.model.member import Partition
 
@@ -22,7 +21,6 @@ _OPTIMISM = 1.6
 # one or two rows of high leverage would decide the size.
 _WORST_ROW = 10.0
 _LEAST_UNSPENT = 0.1  # a network that spends more of the rows than that cannot be judged
-_EVIDENCE_SHARE = 0.3  # of the score; the evidence prefers smaller networks, and is less noisy
 # Below this share of the variance, what is left is rarely noise, and leave-one-out errors hang on
 # a few rows. So a closer fit earns this share of its logarithm.
 _CLEAN, _CLOSENESS = 1e-5, 0.5
@@ -93,28 +91,15 @@ def realistic(leverage: Floats) -> Floats:
     return 1 - np.maximum(1 - leverage, 0) ** _OPTIMISM
 
 
-def posterior_score(objective: StaticObjective, posterior: Posterior, leverage: Floats) -> float:
-    """About the logarithm of a refined tree's mean squared error on new rows: its leave-one-out
-    error, blended with the evidence. `leverage` is (outputs, the first rows)."""
-    if (
-        objective.structure.n_models > 1
-        and objective.unspent(posterior.n_effective) < _LEAST_UNSPENT
-    ):
+def leave_one_out(objective: StaticObjective, n_effective: float, leverage: Floats) -> float:
+    """The logarithm of a refined tree's mean squared error on new rows, as its first rows'
+    `leverage` (outputs, rows) predicts it."""
+    if objective.structure.n_models > 1 and objective.unspent(n_effective) < _LEAST_UNSPENT:
         return np.inf
-    mse, noise, first = objective.mse, objective.noise, slice(leverage.shape[1])
+    first = slice(leverage.shape[1])
     squares = objective.credence[:, first] * objective.errors[:, first] ** 2
     unseen = left_out(np.sqrt(squares), leverage) ** 2
-    unseen = np.minimum(
-        unseen, squares + _WORST_ROW * np.quantile(unseen, 0.9, axis=1, keepdims=True)
-    )
-    weights = objective.sample.data.weights[first]
-    leave_one_out = floored(mse * (unseen @ weights + 1e-300) / (squares @ weights + 1e-300))
-    evidence = np.mean(mse / noise + np.log(noise)) + posterior.complexity / (
-        len(mse) * objective.n_rows
-    )
-    closeness = _CLOSENESS * np.log(np.minimum(floored(mse) / _CLEAN, 1)).mean()
-    return (
-        (1 - _EVIDENCE_SHARE) * np.log(leave_one_out).mean()
-        + _EVIDENCE_SHARE * evidence
-        + closeness
-    )
+    unseen = np.minimum(unseen, squares + _WORST_ROW * np.quantile(unseen, 0.9, axis=1)[:, None])
+    unseen, seen = np.array([unseen, squares]) @ objective.sample.data.weights[first] + 1e-300
+    closeness = _CLOSENESS * np.log(np.minimum(floored(objective.mse) / _CLEAN, 1))
+    return np.mean(np.log(floored(objective.mse * unseen / seen)) + closeness)

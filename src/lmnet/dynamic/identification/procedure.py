@@ -9,9 +9,9 @@ import numpy as np
 from lmnet.dynamic.data.reading import Experiment
 from lmnet.dynamic.data.runs import Runs
 from lmnet.dynamic.identification.candidates import CandidateForm
-from lmnet.dynamic.identification.folds import ROUND, Fitter, FoldFit
+from lmnet.dynamic.identification.fitter import ROUND, Fitter, FoldFit
+from lmnet.dynamic.identification.form_search import FormSearch
 from lmnet.dynamic.identification.record import SearchRecord
-from lmnet.dynamic.identification.search import FormSearch
 from lmnet.dynamic.identification.simulator import finished
 from lmnet.dynamic.identification.trial import FormTrial, log_error
 from lmnet.dynamic.identification.validation import diverges, rms

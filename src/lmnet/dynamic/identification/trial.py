@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lmnet.dynamic.identification.candidates import CandidateForm
-from lmnet.dynamic.identification.folds import FoldFit
+from lmnet.dynamic.identification.fitter import FoldFit
 from lmnet.dynamic.identification.validation import N_STARTS, rms
 from lmnet.dynamic.objective.noise import correlation_times
 from lmnet.model.arrays import Floats

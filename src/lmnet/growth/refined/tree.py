@@ -20,7 +20,7 @@ from lmnet.growth.refined.splits import split_leaves
 from lmnet.model.arrays import Floats, require
 from lmnet.model.limits import MAX_JOINT_PARAMETERS
 from lmnet.runtime.progress import Progress
-from lmnet.selection.scores import Step, posterior_score, realistic
+from lmnet.selection.scores import Step, leave_one_out, realistic
 from lmnet.selection.search import Patience, Sizes
 from lmnet.selection.sizes import Criterion, History, choose_size
 
@@ -57,7 +57,7 @@ class RefinedStep(Step):
             *objective.structure.unwhitened(estimate.parameters),
             objective.errors**2 @ objective.sample.data.weights / objective.n_rows,
             posterior.n_effective / len(leverage),
-            posterior_score(objective, posterior, leverage),
+            leave_one_out(objective, posterior.n_effective, leverage),
             estimate,
             posterior,
             leverage,

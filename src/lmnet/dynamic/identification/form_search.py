@@ -11,7 +11,7 @@ from operator import call
 
 from lmnet.dynamic.data.runs import LEAD, Runs
 from lmnet.dynamic.identification.candidates import CandidateForm
-from lmnet.dynamic.identification.folds import Fitter, FoldFit
+from lmnet.dynamic.identification.fitter import Fitter, FoldFit
 from lmnet.dynamic.identification.trial import FormTrial
 from lmnet.dynamic.objective.task import Task
 from lmnet.dynamic.starts.first_fits import from_linear
