@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from lmnet import LMNRegressor
 
-VARIANTS = {"lmnet": {}, "committee": {"n_members": 8}, "locality": {"locality": 0.3}}
+VARIANTS = {"lmnet": {}, "one tree": {"n_members": 1}, "locality": {"locality": 0.3}}
 
 
 def fitter(name):

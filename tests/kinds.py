@@ -20,6 +20,7 @@ CLASSES = [
 KINDS = {
     "refined": partial(lmnet.LMNRegressor, max_models=6),
     "committee": partial(lmnet.LMNRegressor, n_models=3, n_members=3, locality=0.1),
+    "stack": partial(lmnet.LMNRegressor, n_members=2, degree=1),
     "hilomot": partial(lmnet.HilomotRegressor, n_models=6),
     "hilomot-axes-global": partial(
         lmnet.HilomotRegressor, n_models=6, oblique=False, estimation="global"

@@ -66,9 +66,21 @@ def validities(rules, X):
     return result
 
 
-def predict_from_rules(rules, X, output=""):
+def radial_unit(rule, X):
     total = 0.0
-    for _, member in rules.groupby("member"):
+    for part in numbered(rule, "part"):
+        sigmas = entries(rule, part.replace("part", "sigma"))
+        gaps = ((value(x, rule, X) - rule[f"mean[{x}]"]) / sigma for x, sigma in sigmas.items())
+        r = np.sqrt(sum(gap**2 for gap in gaps))
+        matern = (1 + 5**0.5 * r + 5 / 3 * r**2) * np.exp(-(5**0.5) * r)
+        total += rule[part] * {"bell": np.exp(-(r**2) / 2), "matern": matern}[rule["profile"]]
+    return total
+
+
+def predict_from_rules(rules, X, output=""):
+    units = [rule.dropna() for _, rule in rules[rules["member"] == -2].iterrows()]
+    total = sum(rule.get(f"{output}intercept", 0) * radial_unit(rule, X) for rule in units)
+    for _, member in rules[rules["member"] != -2].groupby("member"):
         for validity, (_, rule) in zip(validities(member, X), member.iterrows(), strict=True):
             local = rule[f"{output}intercept"] + weighted_sum(rule, f"{output}coef", X)
             if f"{output}lowest" in rule.dropna():

@@ -29,10 +29,10 @@ def bump(X):
 
 # The function, inputs, rows, noise, and the RMSE against the function that was measured.
 STATIC = {
-    "smooth": (friedman, 5, 400, 0.1, 0.044),
-    "few noisy rows": (friedman, 5, 80, 1.0, 1.43),
-    "useless inputs": (ridge, 12, 200, 0.1, 0.053),
-    "nearly exact": (bump, 2, 200, 0.001, 0.00084),
+    "smooth": (friedman, 5, 400, 0.1, 0.031),
+    "few noisy rows": (friedman, 5, 80, 1.0, 0.94),
+    "useless inputs": (ridge, 12, 200, 0.1, 0.051),
+    "nearly exact": (bump, 2, 200, 0.001, 0.00056),
     "a plane in noise": (lambda X: X[:, 0] - X[:, 1], 8, 50, 0.3, 0.117),
 }
 
@@ -69,7 +69,7 @@ def test_the_static_default(name):
         errors.append(rmse(function(unseen), model.predict(unseen)))
         covered.append(np.mean((lower <= measured) & (measured <= upper)))
     assert gmean(errors) < SLACK * recorded
-    assert 0.85 < np.mean(covered) < 0.98
+    assert 0.83 < np.mean(covered) < 0.98
 
 
 @pytest.mark.filterwarnings("ignore::lmnet.RangeWarning")

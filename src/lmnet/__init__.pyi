@@ -13,6 +13,7 @@ from .io.model_file import load as load
 from .io.model_file import save as save
 from .io.tables import read_table as read_table
 from .regressors.cluster import ClusterRegressor as ClusterRegressor
+from .regressors.comparison import compare as compare
 from .regressors.fractal import FractalRegressor as FractalRegressor
 from .regressors.hilomot import HilomotRegressor as HilomotRegressor
 from .regressors.lattice import LatticeRegressor as LatticeRegressor

@@ -191,3 +191,13 @@ def test_a_script_that_tells_its_data_again_adds_nothing(tmp_path):
 def test_feasible_must_say_yes_or_no(answer):
     with pytest.raises(ValueError, match="True or False"):
         ActiveLearner([(0, 1)], feasible=lambda x: answer).ask()
+
+
+def test_a_lone_peak_is_followed_up():
+    def spike(x):
+        return x.sum() + 4 * np.exp(-np.square(x - 0.6).sum() / 0.002)
+
+    learner = ActiveLearner([(0, 1)] * 2).tell([0.61, 0.59], spike(np.array([0.61, 0.59])))
+    learner.run(spike, 90, verbose=False)
+    assert (np.linalg.norm(learner.X_ - 0.6, axis=1) < 0.1).sum() > 10
+    assert np.abs(learner.model_.predict(learner.X_) - learner.y_).max() < 0.4

@@ -192,3 +192,15 @@ def test_no_command_overwrites_its_input(run, line):
     Path("link").symlink_to("bench.csv")
     assert "would overwrite" in run(line).err
     assert Path("bench.csv").read_bytes() == before
+
+
+def test_groups_and_compare(run):
+    X.assign(torque=y, day=[f"d{k % 8}" for k in range(len(X))]).to_csv("days.csv", index=False)
+    fit = run("fit days.csv --target torque --method hilomot --max-models 3 --group Day")
+    assert "held out in 8 groups" in fit.out
+    assert "day" not in lmnet.load("model.json").feature_names_in_
+    shown = run("compare days.csv --target torque --method lolimot --model model.json --group day")
+    assert [line.split()[0] for line in shown.out.splitlines()[2:4]] == ["lolimot", "model.json"]
+    assert "standard_error" in shown.out
+    assert "in 8 groups" in shown.out
+    assert "did you mean" in run("compare days.csv --target torque --group dai").err

@@ -36,7 +36,17 @@ def holed():
     return lmnet.LatticeRegressor(9, layout="offset").fit(X[keeps], Y[keeps]), X, Y
 
 
+def rough():
+    """Radial units with small weights."""
+    X = np.random.default_rng(2).random((40, 3))
+    y = np.sin(9 * X[:, 0]) * np.cos(7 * X[:, 1]) + np.random.default_rng(3).normal(0, 0.1, 40)
+    model = lmnet.LMNRegressor(n_members=2).fit(X, y)
+    assert model.network_.added_units
+    return model, X, y
+
+
 SPECIAL = {
+    "rough": rough,
     "warped": skewed,
     "absent-cells": holed,
     "corrected": lambda: (lmnet.LMNRegressor(4).fit(X, Y).partial_fit(X[:50], Y[:50] * 1.1), X, Y),
@@ -67,7 +77,7 @@ def far(points):
 @every_model
 @both_types
 def test_c(name, dtype):
-    model, points, spread = case(name)
+    model, points, spread = case(name if (name, dtype) != ("stack", "float32") else "rough")
     compiled = Compiled(model, dtype)
     assert (
         mismatch(model.predict(points), compiled.predict(points, len(spread)), spread)
@@ -84,7 +94,7 @@ def test_c(name, dtype):
 @every_model
 @both_types
 def test_onnx(name, dtype):
-    model, points, spread = case(name)
+    model, points, spread = case(name if (name, dtype) != ("stack", "float32") else "rough")
     session = onnx_session(model, dtype)
     assert (
         mismatch(model.predict(points), session.run(None, {"x": points.astype(dtype)})[0], spread)
@@ -257,7 +267,12 @@ def test_a_users_basis_is_refused_and_nothing_is_written(call, tmp_path, monkeyp
         (lambda m, p: export.to_c(m, p, "my model"), "name should"),
         (lambda m, p: export.to_c(m, p, dtype="int8"), "dtype should"),
         (lambda m, p: export.to_c(m, p, u0=1), "for dynamic models"),
-        (lambda m, p: export.to_c(lmnet.HilomotRegressor(2).fit(X, 1e60 * Y), p), "as float64"),
+        (
+            lambda m, p: export.to_c(
+                lmnet.HilomotRegressor(2).fit(X, 1e60 * Y), p, dtype="float32"
+            ),
+            "as float64",
+        ),
         (lambda m, p: export.to_table(m, p, ["sped"]), "did you mean 'speed'"),
         (lambda m, p: export.to_table(m, p, {"load": [1, 0]}), "rising"),
         (lambda m, p: export.to_table(m, p, {"load": 10**9}), "the limit"),
@@ -267,3 +282,10 @@ def test_mistakes(call, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         call(case("hilomot")[0], tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_c_is_in_float32_unless_the_model_needs_more(tmp_path):
+    for name, kind in (("rough", "float"), ("stack", "double")):
+        assert f"typedef {kind} " in export.to_c(case(name)[0], tmp_path)[0].read_text()
+    with pytest.raises(ValueError, match="export it as float64"):
+        export.to_c(case("stack")[0], tmp_path, dtype="float32")

@@ -16,7 +16,7 @@ from fixtures.make import answers, opened
 from lmnet.io.schema import migrations
 from lmnet.io.schema.convert import PARTS
 
-FOLDER = Path(__file__).parent.parent / "fixtures" / "version-1"
+FOLDER = Path(__file__).parent.parent / "fixtures" / f"version-{migrations.present_version()}"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 NAMES = [name for name in EXPECTED if name.endswith(".json")]
 ODD = [None, True, -1, 0, 7, 10**9, 10**30, 0.5, 1e300, "x", [], [[]], [0], [1, [2]], {}, {"x": []}]
@@ -81,7 +81,7 @@ def test_an_older_file_takes_the_later_migrations_in_order(version, key, stopped
 @pytest.mark.usefixtures("version_3")
 def test_damage_that_stops_a_migration_is_named_as_such():
     with pytest.raises(ValueError, match=r"hilomot\.json is damaged.*version 1.*reason"):
-        lmnet.load(FOLDER / "hilomot.json")
+        lmnet.load(FOLDER.with_name("version-1") / "hilomot.json")
 
 
 def places(value, rng, above=()):

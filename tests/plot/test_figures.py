@@ -39,7 +39,7 @@ def test_sections_show_what_the_model_computes(fitted):
         plot.local_models(fitted, "load", point=point, ax=axes[2]).lines[-1].get_ydata(), curve
     )
     numbers = [int(text.get_text()) for text in plot.partition(fitted, ax=axes[3]).texts]
-    assert 1 < len(set(numbers)) <= fitted.n_models_
+    assert (fitted.n_models_ > 1) < len(set(numbers)) <= fitted.n_models_
     assert len(plt.get_fignums()) == 1
 
 

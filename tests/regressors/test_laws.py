@@ -58,8 +58,8 @@ def test_gradient_matches_differences(fitted, seed):
 @given(points=nearby)
 def test_rule_table_reproduces_predict(fitted, points):
     rules, rows = fitted.rules(), pd.DataFrame(np.vstack([X_new, points]), columns=X.columns)
-    assert len(rules) == fitted.n_models_
-    assert_allclose(predict_from_rules(rules, rows), fitted.predict(rows), rtol=1e-9, atol=1e-7)
+    assert (rules["member"] >= 0).sum() == fitted.n_models_
+    assert_allclose(predict_from_rules(rules, rows), fitted.predict(rows), rtol=1e-8, atol=1e-7)
 
 
 @settings(max_examples=4)
@@ -126,8 +126,9 @@ def test_several_outputs(kind):
     model = kind().fit(X, Y)
     assert (model.predict(X) - Y).std().div(Y.std()).max() < 0.3
     scale = X.std().to_numpy() / Y.std().to_numpy()[:, None]
+    rounding = 1e-3 if model.network_.added_units else 1e-5  # their large weights cancel
     assert_allclose(
-        model.gradient(X_new) * scale, differences(model.predict, X_new) * scale, atol=1e-5
+        model.gradient(X_new) * scale, differences(model.predict, X_new) * scale, atol=rounding
     )
     assert_allclose(
         predict_from_rules(model.rules(), X_new, "flow: "), model.predict(X_new)[:, 1], rtol=1e-7

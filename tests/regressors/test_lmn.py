@@ -111,8 +111,8 @@ def test_a_committee_is_better_and_does_not_depend_on_threads():
     X, y = friedman(150, 0.5)
     serial, threaded = (LMNRegressor(n_members=4, n_jobs=n).fit(X, y) for n in (1, 2))
     assert_array_equal(serial.predict(X), threaded.predict(X))
-    assert serial.rules()["member"].nunique() == 4
-    singles = [error(LMNRegressor(random_state=seed).fit(X, y)) for seed in range(4)]
+    assert len(serial.network_.members) == 4
+    singles = [error(LMNRegressor(n_members=1, random_state=seed).fit(X, y)) for seed in range(4)]
     assert error(serial) < np.mean(singles)
 
 
@@ -135,7 +135,7 @@ def test_limits_bound_the_fit():
     X, y = friedman(2000, 0.01)
     assert LMNRegressor(max_models=5).fit(X, y).n_models_ <= 5
     assert LMNRegressor(7).fit(X, y).n_models_ == 7
-    hurried = LMNRegressor(time_limit=1e-9, n_members=3).fit(X, y)
+    hurried = LMNRegressor(time_limit=1e-9, n_members=3, degree=1).fit(X, y)
     assert "time_limit" in hurried.stopped_
     assert_allclose(hurried.predict(X), LinearRegression().fit(X, y).predict(X), atol=0.05)
 

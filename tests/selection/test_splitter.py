@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from lmnet.selection.splitter import N_FOLDS, by_groups, by_repeats, by_time
+from lmnet.selection.splitter import N_FOLDS, by_distance, by_groups, by_time
 
 
 def held(folds):
@@ -19,25 +20,32 @@ def test_each_group_is_held_out_whole_and_once(groups):
     assert len(set(fold)) == min(len(set(groups)), N_FOLDS)
 
 
-def test_repeats_stay_together_in_spite_of_jitter():
-    rng = np.random.default_rng(0)
-    point = rng.permutation(np.repeat(np.arange(40), 3))
-    folds = by_repeats(rng.random((40, 3))[point] + rng.normal(0, 2e-4, (120, 3)))
-    assert folds.n_groups == 40
-    assert len(set(zip(point, folds.of_row, strict=True))) == 40
+def standardised(X, rng):
+    order = rng.permutation(len(X))
+    return ((X - X.mean(axis=0)) / X.std(axis=0))[order], order
 
 
-def test_no_fold_gets_only_the_small_groups():
-    rng = np.random.default_rng(0)
-    point = rng.permutation(np.repeat(np.arange(200), np.tile([1, 5], 100)))
-    sizes = held(by_repeats(rng.random((200, 3))[point] + rng.normal(0, 2e-4, (600, 3)))).sum(
-        axis=1
+@pytest.mark.parametrize("kind", ["repeats", "sweeps"])
+def test_the_rows_of_a_set_point_stay_together(kind):
+    rng, point = np.random.default_rng(0), np.repeat(np.arange(60), 6)
+    X = rng.random((60, 7))[point] + rng.normal(0, 2e-4, (360, 7))
+    if kind == "sweeps":
+        X[:, 0] = np.tile(np.linspace(0, 1, 6), 60)
+    u, order = standardised(X, rng)
+    folds = by_distance(u)
+    assert folds.n_groups >= 20
+    assert len(set(zip(point[order], folds.fold, strict=True))) <= (
+        60 if kind == "repeats" else 130
     )
-    assert sizes.min() > 80
 
 
-def test_dense_rows_are_not_taken_for_repeats():
-    assert by_repeats(np.random.default_rng(0).random((1000, 1))).n_groups > 700
+@pytest.mark.parametrize("n_inputs", [1, 3, 12])
+def test_independent_rows_are_held_out_one_by_one(n_inputs):
+    rng = np.random.default_rng(0)
+    correlated = rng.normal(size=(800, n_inputs)) + 3 * rng.normal(size=(800, 1))
+    grid = np.reshape(np.meshgrid(*[np.arange(6.0)] * 3), (3, -1)).T
+    for X in (rng.random((800, n_inputs)), correlated, grid):
+        assert by_distance(standardised(X, rng)[0]).are_single
 
 
 def test_time_is_held_out_in_blocks_but_never_the_start_of_a_run():

@@ -21,7 +21,10 @@ def surrounded_by(X: Floats) -> Callable[[Any], bool]:
     require(len(X) > 1, refusal)
     scaling = Scaling.of(X, np.ones(len(X)))
     u = scaling.apply(X)
-    domain, corners = find_domain(u, u.min(axis=1), u.max(axis=1)), np.vstack([u, np.ones(len(X))])
+    domain, corners = (
+        find_domain(u, None, u.min(axis=1), u.max(axis=1)),
+        np.vstack([u, np.ones(len(X))]),
+    )
 
     def holds(point: Any) -> bool:
         place = scaling.apply(np.array(point, dtype=float, ndmin=2))

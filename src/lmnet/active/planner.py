@@ -51,11 +51,12 @@ class Planner:
             n_terms = 1 + len(ledger.space)
             size = int(np.clip(n_rows // (_GUIDE_ROWS_PER_TERM * n_terms), *_GUIDE_MODELS))
             # A lone odd result may be the tip of a peak, so the guide believes it.
-            model.set_params(
-                max_models=min(model.max_models or size, size), n_members=1, robust=False
-            )
+            most = min(model.max_models or size, size)
+            model.set_params(max_models=most, n_members=1, robust=False)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # too few rows, so far
-            return Surrogate(model.fit(ledger.space.framed(X), ledger.framed(Y)), n_rows)
+            # Points crowd where the function is hard. They are no repeats, so each is a group.
+            model.fit(ledger.space.framed(X), ledger.framed(Y), groups=np.arange(len(X)))
+        return Surrogate(model, n_rows)
 
     def choose(
         self, ledger: Ledger, count: int, guide: Surrogate | None, for_worst: bool
@@ -88,8 +89,8 @@ def _rule(
     if isinstance(model, FractalRegressor):
         return rules.wanting_units(model.network_, model.record_.statuses, candidates, rng)
     if isinstance(model, LMNRegressor) and model.posterior_:
-        awaited = np.vstack(
-            [ledger.successes(guide.n_rows)[0], ledger.X[~ledger.succeeded], ledger.pending]
-        )
-        return rules.uncertain_places(model.network_, model.posterior_, awaited, candidates)
+        unseen = ledger.successes(guide.n_rows)[0]
+        awaited = np.vstack([unseen, ledger.X[~ledger.succeeded], ledger.pending])
+        known = ledger.successes()
+        return rules.uncertain_places(model.network_, model.posterior_, known, awaited, candidates)
     return rules.worst_models(model.network_, *ledger.successes(), candidates)

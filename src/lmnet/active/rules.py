@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 import scipy.linalg
+from scipy.spatial import KDTree
 
 from lmnet.estimation.curvature import column_squares
 from lmnet.estimation.structure.predictive import TreePosterior
@@ -14,6 +15,7 @@ from lmnet.growth.fractal import LACKS_DATA, OPEN
 from lmnet.model.arrays import Floats, chunks
 from lmnet.model.network import BareNetwork, Network
 
+_MISSED = 7.5  # times the median error, which for normal noise is five standard deviations
 _CONTENT = 0.1  # the need of a fractal unit that asks for nothing, so that it is checked too
 
 
@@ -36,7 +38,8 @@ class Spread:
 
 class Variance:
     """The posterior variance at the candidates, as it will be once the `awaited` points, which the
-    posterior has not seen, are measured. `emphasis` holds a factor for each candidate."""
+    posterior has not seen, are measured. `emphasis` holds a factor for each candidate, and
+    `missed` a further variance."""
 
     def __init__(
         self,
@@ -44,24 +47,21 @@ class Variance:
         awaited: Floats,
         candidates: Floats,
         emphasis: Floats | float = 1.0,
+        missed: Floats | float = 0.0,
     ) -> None:
-        self.noise, self.emphasis, self.roots = (
-            posterior.noise,
-            emphasis,
-            posterior.roots(candidates),
-        )
+        self.noise, self.roots = posterior.noise, posterior.roots(candidates)
+        self.emphasis, self.missed = emphasis, missed
         size = len(self.roots[0])
         precisions = np.tile(np.eye(size), (len(self.noise), 1, 1))
         for rows in chunks(len(awaited), size):
             precisions += [root @ root.T for root in posterior.roots(awaited[rows])]
         for output, precision in enumerate(precisions if len(awaited) else []):
             lower = np.linalg.cholesky(precision + 1e-13 * np.diag(precision.diagonal()))
-            self.roots[output] = scipy.linalg.solve_triangular(
-                lower, self.roots[output], lower=True
-            )
+            root = self.roots[output]
+            self.roots[output] = scipy.linalg.solve_triangular(lower, root, lower=True)
 
     def weights(self) -> Floats:
-        return self.emphasis * (self.noise @ list(map(column_squares, self.roots)))
+        return self.emphasis * (self.noise @ list(map(column_squares, self.roots)) + self.missed)
 
     def take(self, candidate: int) -> None:
         for root in self.roots:
@@ -89,18 +89,28 @@ def worst_models(network: BareNetwork, X: Floats, Y: Floats, candidates: Floats)
     """The largest hole in the local model with the largest error."""
     squares = np.square((Y - network.predict(X)) / network.outputs.scaling.scale).sum(axis=1)
     owners = network.validity(candidates).argmax(axis=1)
-    return Regions(
-        squares @ network.validity(X),
-        np.equal.outer(np.arange(network.n_models), owners).astype(float),
-    )
+    membership = np.equal.outer(np.arange(network.n_models), owners).astype(float)
+    return Regions(squares @ network.validity(X), membership)
 
 
 def uncertain_places(
-    network: Network, posterior: TreePosterior, awaited: Floats, candidates: Floats
+    network: Network,
+    posterior: TreePosterior,
+    measured: tuple[Floats, Floats],
+    awaited: Floats,
+    candidates: Floats,
 ) -> Variance:
-    """The variance, weighed by the band, which is wide where the network has fitted badly."""
-    band = np.linalg.norm(network.std(candidates) / network.outputs.scaling.scale, axis=1)
-    return Variance(posterior, awaited, candidates, band)
+    """The variance, weighed by the band, which is wide where the network has fitted badly.
+
+    The posterior knows nothing of a feature that the network has missed. So beside a measurement
+    that lies far outside the usual errors, its error counts as variance too.
+    """
+    (X, Y), scale = measured, network.outputs.scaling.scale
+    squares = np.square((Y - network.predict(X)) / scale)
+    missed = np.maximum(squares - _MISSED**2 * np.median(squares, axis=0), 0.0).sum(axis=1)
+    rows, points = (network.features.standardise(table).T for table in (X, candidates))
+    band = np.linalg.norm(network.std(candidates) / scale, axis=1)
+    return Variance(posterior, awaited, candidates, band, missed[KDTree(rows).query(points)[1]])
 
 
 def wanting_units(

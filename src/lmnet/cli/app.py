@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 import lmnet
+from lmnet.cli.compare import compare
 from lmnet.cli.console import note
 from lmnet.cli.export import export
 from lmnet.cli.fit import fit
@@ -26,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit, show, predict, identify, simulate, report, suggest, export):
+for command in (fit, compare, show, predict, identify, simulate, report, suggest, export):
     app.command()(with_table_options(command))
 
 

@@ -16,7 +16,7 @@ from lmnet.io.atomic import write_atomically
 Target = StrEnum("Target", ["c", "onnx", "casadi", "fmu", "table"])
 Precision = StrEnum("Precision", ["float32", "float64"])
 
-_DTYPE = "[default: float32 for C, float64 for ONNX]"
+_DTYPE = "[default: for C float32 if that is enough, else float64]"
 _U0 = "A dynamic model starts under this input. Once for each, in order."
 _Y0 = "It starts at this output. Once for each, in order."
 _AXIS = "A table's axis, with its breakpoints or their number. Repeats."

@@ -15,16 +15,17 @@ if TYPE_CHECKING:
 
 def fit(
     data: options.DataFile,
-    target: Annotated[list[str], option("COL", "A column to model. Repeats.")],
+    target: options.Targets,
     inputs: options.Inputs = None,
+    group: options.Group = None,
     method: options.Kind = Method.auto,
     out: options.ModelOut = Path("model.json"),
     report: options.ReportOut = None,
     n_models: Annotated[int | None, option("N", "Exactly this many local models.")] = None,
     max_models: Annotated[int | None, option("N", "At most this many local models.")] = None,
-    degree: Annotated[int | None, option("N", "Of the local polynomials. [default: 1]")] = None,
+    degree: Annotated[int | None, option("N", "Of the local polynomials.")] = None,
     n_members: Annotated[
-        int | None, option("N", "Average a committee of this many (auto).")
+        int | None, option("N", "Trees to average; 1 gives one small network (auto).")
     ] = None,
     locality: Annotated[
         float | None, option("X", "0.3 gives rules that can be read (auto).")
@@ -61,9 +62,9 @@ def fit(
             raise ValueError(f"--{name.replace('_', '-')} does not apply to --method {method}")
         model.set_params(**{name: value})
     with connected(scheduler):
-        X, y, sample = _training_rows(data, reading, target, inputs)
+        X, y, groups, sample = _training_rows(data, reading, target, inputs, group)
         model.premise = premise and [find_column(X, name, "the inputs") for name in premise]
-        is_finished = _fit_and_save(model, X, y, sample, out)
+        is_finished = _fit_and_save(model, X, y, groups, sample, out)
     print(model.summary())
     note(f"Saved {out}.")
     if is_finished:
@@ -73,7 +74,7 @@ def fit(
 
 
 def _fit_and_save(
-    model: "NetworkRegressor", X: Any, y: Any, sample: tuple[Any, Any], out: Path
+    model: "NetworkRegressor", X: Any, y: Any, groups: Any, sample: tuple[Any, Any], out: Path
 ) -> bool:
     """Fit and save, then assess and save again. Returns whether that went uninterrupted."""
     from lmnet.selection.splitter import N_FOLDS
@@ -82,7 +83,7 @@ def _fit_and_save(
     with interruptible() as interrupted:
         # The fit that is saved and the fits that measure it get half of the time each.
         model.verbose, model.time_limit = True, limit and limit / 2
-        model.fit(X, y[y.columns[0]] if len(y.columns) == 1 else y)
+        model.fit(X, y[y.columns[0]] if len(y.columns) == 1 else y, groups=groups)
         model.verbose = False
         lmnet.save(model, out)
     try:
@@ -92,7 +93,7 @@ def _fit_and_save(
             note("There are too few distinct rows to hold any out, so the error is unknown.")
             return True
         note("Fitting again without some rows, to measure the error on them.")
-        model.assess(*sample)
+        model.assess(*sample, groups=groups)
     except KeyboardInterrupt:
         note("Interrupted, so the error on unseen rows was not measured.")
         return False
@@ -101,21 +102,23 @@ def _fit_and_save(
 
 
 def _training_rows(
-    path: Path, reading: Reading, targets: list[str], inputs: list[str] | None
-) -> tuple[Any, Any, tuple[Any, Any]]:
-    """The complete rows of the inputs and of the targets, and as many of them as memory holds."""
+    path: Path, reading: Reading, targets: list[str], inputs: list[str] | None, group: str | None
+) -> tuple[Any, Any, Any, tuple[Any, Any]]:
+    """The complete rows of the inputs and targets, their groups, and as many as memory holds."""
     import numpy as np
 
     from lmnet.arguments.partitioned import draw_sample
     from lmnet.cli.table import DataTable
 
     file = DataTable(path, reading, allows_folder=True)
+    if file.partitions is None:
+        X, y, groups = file.training_rows(targets, inputs, group)
+        return X, y, groups, (X, y)
+    if group:
+        raise ValueError("--group does not apply to a folder of Parquet files")
     table = file.targets_and_inputs(targets, inputs)
     outputs, inputs = list(table.columns[: len(targets)]), list(table.columns[len(targets) :])
-    if file.partitions is None:
-        table = file.complete_rows(table)
-        return table[inputs], table[outputs], (table[inputs], table[outputs])
     note("Incomplete rows are left out. The error is measured on a sample.")
     complete = file.partitioned_numbers(outputs + inputs).dropna()
     X, y = complete[inputs], complete[outputs]
-    return X, y, draw_sample(X, y, None, np.random.default_rng(0))[:2]
+    return X, y, None, draw_sample(X, y, None, np.random.default_rng(0))[:2]

@@ -30,6 +30,9 @@ TableOut = Annotated[Path | None, option("FILE", _TABLE_OUT)]
 Level = Annotated[float, option("X", "The chance that the band holds a measurement.")]
 _INPUTS = "An input. Repeats. [default: every other numeric column]"
 Inputs = Annotated[Texts, option("COL", _INPUTS, "--input")]
+Targets = Annotated[list[str], option("COL", "A column to model. Repeats.")]
+_GROUP = "Rows with the same entry here are held out together. [default: rows that lie close]"
+Group = Annotated[str | None, option("COL", _GROUP)]
 Time = Annotated[str | None, option("COL", "The time stamps. [default: a column named like time]")]
 Jobs = Annotated[int | None, option("N", "Threads. [default: all cores]")]
 Seed = Annotated[int, option("N", "The seed.", min=0)]

@@ -90,11 +90,13 @@ class DataTable:
             note(f"Left out columns that hold text or nothing: {', '.join(text)}.")
         return names
 
-    def targets_and_inputs(self, targets: list[str], inputs: list[str] | None) -> pd.DataFrame:
+    def targets_and_inputs(
+        self, targets: list[str], inputs: list[str] | None, group: str | None = None
+    ) -> pd.DataFrame:
         """The targets' columns, then the inputs': by default every other numeric column."""
         if inputs:
             return self.numbers(targets + inputs)
-        inputs = self.other_numbers(targets)
+        inputs = self.other_numbers([*targets, group] if group else targets)
         refusal = f"{self.name} has no numeric column beside the targets, to serve as an input"
         require(inputs, refusal)
         cure = "choose the inputs with --input"
@@ -109,6 +111,17 @@ class DataTable:
             found = f"only {n_complete:,} of {len(known):,} rows of {self.name} are complete"
             raise ValueError(f"{found}, since {gaps.max():,} lack '{gaps.idxmax()}'; {cure}")
         return table
+
+    def training_rows(
+        self, targets: list[str], inputs: list[str] | None, group: str | None
+    ) -> tuple[Any, Any, Any]:
+        """The complete rows of the inputs and of the targets, and their groups or None."""
+        table = self.complete_rows(self.targets_and_inputs(targets, inputs, group))
+        groups = self.frame.loc[table.index, self.find([group])[0]] if group else None
+        if groups is not None and groups.isna().any():
+            place = f"{table.index.name or 'row'} {groups.isna().idxmax()}"
+            raise ValueError(f"column '{groups.name}' of {self.name} names no group in {place}")
+        return table.iloc[:, len(targets) :], table.iloc[:, : len(targets)], groups
 
     def complete_rows(self, table: pd.DataFrame) -> pd.DataFrame:
         """The rows of some of the file's columns that have no gap."""

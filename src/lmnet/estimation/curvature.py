@@ -31,9 +31,8 @@ class Curvature:
         return np.append(self.blocks.diagonal(axis1=1, axis2=2), self.shared.diagonal())
 
     def scaled(self, factor: float) -> "Curvature":
-        return Curvature(
-            self.blocks * factor, self.couplings * factor, self.shared * factor, self.rounding
-        )
+        parts = self.blocks * factor, self.couplings * factor, self.shared * factor
+        return Curvature(*parts, self.rounding)
 
     def factor(self, diagonal: Floats) -> "Factor":
         """The Cholesky factor of this matrix plus a positive diagonal."""
@@ -52,9 +51,8 @@ class Curvature:
             result.flat[:: len(result) + 1] += jitter * matrix.diagonal() + extra
             return result
 
-        *blocks, last = np.split(
-            diagonal, self.blocks.shape[1] * np.arange(1, len(self.blocks) + 1)
-        )
+        ends = self.blocks.shape[1] * np.arange(1, len(self.blocks) + 1)
+        *blocks, last = np.split(diagonal, ends)
         lowers = [_cholesky(plus(*pair)) for pair in zip(self.blocks, blocks, strict=True)]
         rest, arms = plus(self.shared, last), []
         for lower, coupling in zip(lowers, self.couplings, strict=True):
@@ -73,9 +71,8 @@ class Factor:
     corner: Floats
 
     def solve(self, vector: Floats) -> Floats:
-        *blocks, last = np.split(
-            vector, np.cumsum([len(lower) for lower in self.lowers], dtype=int)
-        )
+        ends = np.cumsum([len(lower) for lower in self.lowers], dtype=int)
+        *blocks, last = np.split(vector, ends)
         blocks = [_substitute(*pair) for pair in zip(self.lowers, blocks, strict=True)]
         last = last - sum(arm @ part for arm, part in zip(self.arms, blocks, strict=True))
         last = _substitute(self.corner, _substitute(self.corner, last), transposed=True)
@@ -88,23 +85,18 @@ class Factor:
     @cached_property
     def inverse(self) -> "Factor":
         """L⁻¹, which is an arrow too."""
-        *lowers, corner = (each if len(self.corner) > _SMALL else map)(
-            _inverted, [*self.lowers, self.corner]
-        )
-        arms: list[Floats] = [
-            -_product(corner, _product(arm, lower))
-            for arm, lower in zip(self.arms, lowers, strict=True)
-        ]
+        mapped = each if len(self.corner) > _SMALL else map
+        *lowers, corner = mapped(_inverted, [*self.lowers, self.corner])
+        pairs = zip(self.arms, lowers, strict=True)
+        arms: list[Floats] = [-_product(corner, _product(arm, lower)) for arm, lower in pairs]
         return Factor(lowers, arms, corner)
 
     @cached_property
     def variances(self) -> Floats:
         """The diagonal of the covariance."""
         inverse = self.inverse
-        blocks = [
-            column_squares(lower) + column_squares(arm)
-            for lower, arm in zip(inverse.lowers, inverse.arms, strict=True)
-        ]
+        pairs = zip(inverse.lowers, inverse.arms, strict=True)
+        blocks = [column_squares(lower) + column_squares(arm) for lower, arm in pairs]
         return np.concatenate([*blocks, column_squares(inverse.corner)])
 
     def whitened(self, block: int, in_block: Floats, shared: Floats) -> tuple[Floats, Floats]:

@@ -171,6 +171,9 @@ class Problem:
     features: Features
     outputs: Signals
     validation: Rows | None = None
+    far_rows: Rows | None = None  # held out far from the others: they veto sizes that do badly
+    veto: float = np.inf  # times the best size's RMSE on those rows is bad
+    size_limit: int | None = None  # the most local models that such rows have let pass
     wild_inputs: tuple[tuple[int, int], ...] = ()  # rows and columns that were set aside
     remote: Remote | None = None  # all rows, if `rows` is only a sample
 

@@ -65,16 +65,11 @@ class Estimate(Generic[AnyObjective]):
             posterior = Posterior.of(self.parameters, objective.prior, curvature)
             parameters, n_effective = self.network_parameters, posterior.n_effective
             determined = posterior.determined[-len(parameters) :]
-            objective = objective.with_structure(
-                objective.structure.updated(parameters, determined)
-            )
-        refiner = Refiner(
-            objective,
-            objective.prior.holding_last(n_held),
-            effort.tolerance * objective.usual_cost,
-            effort.quasi_newton_steps,
-            effort.halted,
-        )
+            structure = objective.structure.updated(parameters, determined)
+            objective = objective.with_structure(structure)
+        prior = objective.prior.holding_last(n_held)
+        tolerance = effort.tolerance * objective.usual_cost
+        refiner = Refiner(objective, prior, tolerance, effort.quasi_newton_steps, effort.halted)
         parameters, gain, damping = refiner.step(self.parameters, curvature, self.damping)
         measured = objective.measured(parameters, n_effective)
         return type(self)(measured, parameters, damping, n_effective, gain / objective.usual_cost)

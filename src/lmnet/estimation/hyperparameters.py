@@ -93,9 +93,8 @@ class Hyperparameters:
         return Contrasts.pack(models, self.gates.table)
 
     def extended(self, n_splits: int) -> Self:
-        return replace(
-            self, contrasts=self.contrasts.extended(n_splits), gates=self.gates.extended(n_splits)
-        )
+        contrasts, gates = self.contrasts.extended(n_splits), self.gates.extended(n_splits)
+        return replace(self, contrasts=contrasts, gates=gates)
 
     def updated(self, layout: Contrasts, deviations: Floats, determined: Floats) -> Self:
         """Those that the evidence favours, given the parameters' deviations from the prior's mean
@@ -105,8 +104,5 @@ class Hyperparameters:
         root = self.root.with_columns_updated(models[:, :1], in_models[:, :1], _ROOT_POOLING, False)
         if len(gates) == 0:
             return replace(self, root=root)
-        return type(self)(
-            root,
-            self.contrasts.updated(models[:, 1:], _CAUTION * in_models[:, 1:], True),
-            self.gates.updated(gates, _CAUTION * in_gates, False),
-        )
+        contrasts = self.contrasts.updated(models[:, 1:], _CAUTION * in_models[:, 1:], True)
+        return type(self)(root, contrasts, self.gates.updated(gates, _CAUTION * in_gates, False))

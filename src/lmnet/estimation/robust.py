@@ -1,4 +1,8 @@
-"""Telling gross errors from features of the function."""
+"""The robust likelihood: normal near the model, with heavy tails for a measurement that is alone.
+
+Its weight, the *credence*, is 1 up to five standard deviations, and then falls with the fourth
+power. The limit rises where a row's neighbours agree with it, since that is a feature or a mode.
+"""
 
 import dataclasses
 from dataclasses import dataclass
@@ -13,13 +17,14 @@ from lmnet.model.arrays import Flags, Floats, Ints
 from lmnet.model.features.scaling import Scaling
 
 _GROSS = 5.0  # standard deviations of the residuals, overall and among the row's neighbours
-_LEAST_GROSS = 0.3  # of the target's standard deviation; a smaller error does little harm
-# An input is grossly wrong if it lies this many ranges beyond all but a few rows.
-_FENCE, _FEW = 5.0, 0.02
+LEAST_SCALE = 0.06  # of the target's standard deviation; a smaller error does little harm
+NO_CREDENCE = 0.01
+_FEW_ROWS, _FEW_SHARE = 4, 0.02  # more rows than either that lie far out together are a mode
 _RESCALINGS = 3  # each can uncover errors that larger ones hid
 _NEIGHBOURS = 10
 SEARCHED_ROWS = 20_000
-_SIGMA_PER_MEDIAN = 1.4826  # for the absolute value of a normal variable
+# Gross errors are rare, so the scale comes from a high quantile of the sizes: 1.44 sigma if normal.
+_USUAL, _USUAL_SIGMAS = 0.85, 1.44
 
 
 @dataclass(frozen=True)
@@ -43,22 +48,31 @@ class OutlierScreen:
 
     def gross_targets(self) -> Flags:
         """(outputs, rows): the errors that show without any model."""
-        return self.credence(self.data.y - np.median(self.data.y, axis=1, keepdims=True)) < 0.01
+        deviations = self.data.y - np.median(self.data.y, axis=1, keepdims=True)
+        return self.credence(deviations) < NO_CREDENCE
 
-    def credence(self, residual: Floats) -> Floats:
-        """Weights (outputs, rows): 1 up to the limit, then falling with the fourth power."""
-        result = np.ones_like(residual)
-        if len(self.data) <= _NEIGHBOURS:
-            return result
-        for sizes, credence in zip(np.abs(residual), result, strict=True):
-            limit = max(_GROSS * _SIGMA_PER_MEDIAN * np.median(sizes), _LEAST_GROSS)
-            rows = np.flatnonzero(sizes > limit)
-            if len(rows):
+    def credence(self, residual: Floats, scales: Floats | None = None) -> Floats:
+        """Weights (outputs, rows). Without `scales` of that shape, the residuals give their own."""
+        sizes, result = np.abs(residual), np.ones_like(residual)
+        has_neighbours = len(self.data) > _NEIGHBOURS
+        if scales is None:
+            if not has_neighbours:
+                return result
+            scales = np.quantile(sizes, _USUAL, axis=1, keepdims=True) / _USUAL_SIGMAS
+        limits = np.broadcast_to(gross_limits(scales), sizes.shape)
+        for size, limit, credence in zip(sizes, limits, result, strict=True):
+            rows, around = np.flatnonzero(size > limit), np.zeros(1)
+            if has_neighbours and len(rows):
                 # The third largest is neither the row itself nor one other outlier.
-                around = np.sort(sizes[self.neighbours(rows)], axis=1)[:, -3]
-                limits = np.maximum(limit, _GROSS / 1.3 * around)
-                credence[rows] = credence_within(limits, sizes[rows])
+                around = np.sort(size[self.neighbours(rows)], axis=1)[:, -3]
+            allowed = np.maximum(limit[rows], _GROSS / 1.3 * around)
+            credence[rows] = credence_within(allowed, size[rows])
         return result
+
+
+def gross_limits(scales: Floats) -> Floats:
+    """The sizes past which errors of these standard deviations lose credence."""
+    return _GROSS * np.maximum(scales, LEAST_SCALE)
 
 
 def credence_within(limits: Floats, sizes: Floats) -> Floats:
@@ -67,8 +81,9 @@ def credence_within(limits: Floats, sizes: Floats) -> Floats:
 
 def fences(table: Floats) -> tuple[Floats, Floats]:
     """For each column, the values past which one is a gross error. A rare flag has none."""
-    low, high = np.quantile(table[:SEARCHED_ROWS], [_FEW, 1 - _FEW], axis=0, method="nearest")
-    reach = np.where(high - low > 1e-12 * np.abs(high), _FENCE * (high - low), np.inf)
+    few = min(_FEW_SHARE, _FEW_ROWS / len(table[:SEARCHED_ROWS]))
+    low, high = np.quantile(table[:SEARCHED_ROWS], [few, 1 - few], axis=0, method="nearest")
+    reach = np.where(high - low > 1e-12 * np.abs(high), _GROSS * (high - low), np.inf)
     return low - reach, high + reach
 
 
@@ -81,12 +96,10 @@ def without_wild_inputs(problem: Problem) -> Problem:
         return problem
     u = problem.features.standardise(X).T
     is_wild = (u < low) | (u > high)
-    rows = Rows(
-        np.where(is_wild, np.median(X, axis=0), X), Y, np.where(is_wild.any(axis=1), 1e-20, weights)
-    )
-    return dataclasses.replace(
-        problem, rows=rows, wild_inputs=tuple((row, j) for row, j in np.argwhere(is_wild).tolist())
-    )
+    weights = np.where(is_wild.any(axis=1), 1e-20, weights)
+    rows = Rows(np.where(is_wild, np.median(X, axis=0), X), Y, weights)
+    wild_inputs = tuple((row, j) for row, j in np.argwhere(is_wild).tolist())
+    return dataclasses.replace(problem, rows=rows, wild_inputs=wild_inputs)
 
 
 def rescaled(problem: Problem) -> Problem:
@@ -95,10 +108,8 @@ def rescaled(problem: Problem) -> Problem:
     low, high = fences(X)
     if ((low > X) | (high < X)).any():
         fenced = Scaling.of(np.clip(problem.rows.X, low, high), problem.rows.weights)
-        features = replace(
-            problem.features, inputs=replace(problem.features.inputs, scaling=fenced)
-        )
-        problem = dataclasses.replace(problem, features=features)
+        inputs = replace(problem.features.inputs, scaling=fenced)
+        problem = dataclasses.replace(problem, features=replace(problem.features, inputs=inputs))
     for _ in range(_RESCALINGS):
         gross = OutlierScreen(problem.sample(SEARCHED_ROWS)).gross_targets()
         if not gross.any():

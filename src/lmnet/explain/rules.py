@@ -13,7 +13,9 @@ from lmnet.model.arrays import Flags, Floats
 from lmnet.model.features.bases import Polynomial
 from lmnet.model.member import Member
 from lmnet.model.network import BareNetwork
+from lmnet.model.radial import Radial
 
+RADIAL = -2  # what the `member` column holds for a radial unit
 # A local model's coefficients can be read as slopes if it has this activation, and its gradient is
 # within this share of the network's.
 _LOCAL_ACTIVATION = 0.7
@@ -24,14 +26,17 @@ class Rules(pd.DataFrame):
     """A data frame that prints as IF-THEN rules. Any frame derived from it is a plain one."""
 
     def __repr__(self) -> str:
-        if not {"if", "then", "share", "activation", "is_local"} <= set(self.columns):
+        if not {"if", "then", "member", "share", "activation", "is_local"} <= set(self.columns):
             return super().__repr__()
         units = ", ".join(f"{name} in {unit}" for name, unit in self.attrs.get("units", {}).items())
         blocks = [
             *self.attrs.get("notes", ()),
             *([f"Units: {units}"] if units else []),
-            *(_printed(number, rule) for number, rule in self.iterrows()),
+            *(_printed(number, rule) for number, rule in self[self["member"] != RADIAL].iterrows()),
         ]
+        if count := (self["member"] == RADIAL).sum():
+            hint = "pd.DataFrame(rules) lists them."
+            blocks.append(f"{count} radial units are added to these. {hint}")
         return "\n\n".join(blocks)
 
     def _repr_html_(self) -> str:
@@ -69,7 +74,8 @@ def is_local(network: BareNetwork, member: Member) -> Flags:
 
 def rule_table(network: BareNetwork, statuses: Sequence[str]) -> Rules:
     """A row for each local model. The manual describes the columns, under "Reading a model"."""
-    features, (definitions, warps) = network.features, formulas.warps(network.features)
+    features = network.features
+    definitions, warps = formulas.warps(features)
     variables = formulas.variables(features)
     scaling = features.scaling_of(features.premise)
     rows: list[Row] = []
@@ -89,10 +95,28 @@ def rule_table(network: BareNetwork, statuses: Sequence[str]) -> Rules:
             if len(rows) < len(statuses):
                 row["status"] = statuses[len(rows)]
             rows.append(row | consequent | premise | warps)
+    rows += [row | warps for units in network.added_units for row in _radial_rules(network, units)]
     table = Rules(rows, index=pd.RangeIndex(len(rows), name="rule"))
     table.attrs["notes"] = definitions
     table.attrs["units"] = formulas.known_units(network.inputs, network.outputs)
     return table
+
+
+def _radial_rules(network: BareNetwork, units: Radial) -> Iterator[Row]:
+    features, outputs = network.features, network.outputs
+    scaling = features.scaling_of(features.premise)
+    labels = [formulas.variables(features)[j] for j in features.premise]
+    targets = [formulas.quoted(name) for name in outputs.names]
+    digits = formulas.digits_for(scaling)
+    common: Row = {"member": RADIAL, "weight": 1.0, "is_local": False, "profile": units.profile}
+    for k, (share, widths) in enumerate(zip(units.shares, units.widths, strict=True), 1):
+        common |= {f"part{k}": share} | columns(f"sigma{k}", labels, widths * scaling.scale)
+    prefix = f"{targets[units.output]}: " * (len(targets) > 1)
+    heights = units.weights * outputs.scaling.scale[units.output]
+    for mean, height in zip(scaling.undo(units.centres.T), heights, strict=True):
+        near = (f"{label} is near {x:.{digits}g}" for label, x in zip(labels, mean, strict=True))
+        text = {"if": " AND ".join(near), "then": f"{targets[units.output]} += {height:.5g}"}
+        yield text | common | {f"{prefix}intercept": height} | columns("mean", labels, mean)
 
 
 def _consequents(

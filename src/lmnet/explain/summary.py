@@ -9,6 +9,7 @@ from lmnet.explain import formulas
 from lmnet.explain.rules import Rules, is_local
 from lmnet.model.features.bases import Polynomial
 from lmnet.model.features.features import Signals
+from lmnet.model.lowering.graphs import count_numbers
 from lmnet.model.network import Network
 from lmnet.model.system import Channels
 from lmnet.trust.record import Assessment, FitRecord, Suspect
@@ -51,6 +52,8 @@ def summarise(title: str, network: Network, record: FitRecord, advice: str) -> T
     """The summary of a static model. `advice` says how to get local models that can be read."""
     features, inputs, members = network.features, network.inputs, network.members
     committee = f" in {len(members)} members" if len(members) > 1 else ""
+    if n_units := sum(len(units.centres) for units in network.added_units):
+        committee += f" and {counted(n_units, 'radial unit')}"
     relevance = zip(labels(inputs), record.relevance["total"], strict=True)
     shares = (f"{label} {share:.0%}" for label, share in relevance)
     lines = [
@@ -68,6 +71,11 @@ def summarise(title: str, network: Network, record: FitRecord, advice: str) -> T
         if len(columns) < len(used):
             lines.append(f"{role}: {', '.join(inputs.names[j] for j in columns) or 'none'}")
     lines += [f"Growth ended because {record.stopped}.", *_locality(network, advice)]
+    if record.held_out:
+        lines.append(f"For its size and band, rows were held out {record.held_out}.")
+    if numbers := count_numbers(network):
+        size = f"{numbers / 250:.3g} kB"
+        lines.append(f"As C it takes about {size} in float32, or twice that in float64.")
     if record.suspects:
         lines += ["", *_suspects(record.suspects, record.row_word)]
     else:

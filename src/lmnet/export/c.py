@@ -22,13 +22,14 @@ def to_c(
     model: Any,
     folder: str | os.PathLike[str],
     name: str = "model",
-    dtype: Any = "float32",
+    dtype: Any = None,
     *,
     u0: Any = None,
     y0: Any = None,
 ) -> tuple[Path, Path]:
     """Write `NAME.h` and `NAME.c`, and give their paths.
 
+    The `dtype` is float32 by default, or float64 for a model that needs its digits.
     A dynamic model's `NAME_init` starts as `runner(u0, y0)` does; by default at rest under the mean
     training input.
     """

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,11 @@ class Subject:
 
     @classmethod
     def of(cls, model: Any, dtype: Any = "float64") -> "Subject":
+        """Without a `dtype`, in float32 if that has enough digits for the model."""
+        if dtype is None:
+            with suppress(ValueError):
+                return cls.of(model, "float32")
+            return cls.of(model, "float64")
         dtype = dtype if isinstance(dtype, str) else getattr(dtype, "__name__", str(dtype))
         one_of(*TOLERANCES).check("dtype", dtype)
         view = view_of(model)
@@ -103,7 +109,9 @@ class Subject:
             arguments = [points.astype(self.dtype).astype(float)]
             y = view.network.predict(arguments[0])
         std = view.network.outputs.scaling.scale[-len(view.outputs) :]
-        return arguments, y, TOLERANCES[self.dtype] * (4 * std + np.abs(y))
+        # Large weights of radial units cancel, and leave rounding errors even in float64.
+        rounding = 1e-14 * sum(np.abs(units.weights).sum() for units in view.network.added_units)
+        return arguments, y, TOLERANCES[self.dtype] * (4 * std + np.abs(y)) + rounding * std
 
 
 def _check_precision(subject: Subject) -> None:
@@ -112,7 +120,7 @@ def _check_precision(subject: Subject) -> None:
         arguments, y, allowed = subject.examples(_CHECKED_ROWS)
         worst = np.max(np.abs(subject.graph(*arguments, dtype=subject.dtype)[-1] - y) / allowed)
     error = f"off by {worst * TOLERANCES['float32']:.1g} of its output's range"
-    cure = "export it as float64, or fit one with fewer local models or with locality=0.1"
+    cure = "export it as float64, or fit a smaller one with max_models or locality=0.1"
     require(worst <= 1, f"in float32 this model would be {error}; {cure}")
 
 

@@ -25,6 +25,9 @@ class Band(Frozen, frozen=True):
 
     The noise is the local models' `variances`, blended, times `exp(trend @ trend_terms)`.
     The leverage grows where a local model's rows are thin, and the last term outside the domain.
+
+    Where radial units give a posterior variance v, all that is multiplied by `1 + rate * v`. Then
+    whatever v has beyond the `usual` v of held-out rows is added, since no hold-out has seen that.
     """
 
     variances: Floats  # (models, outputs)
@@ -36,6 +39,7 @@ class Band(Frozen, frozen=True):
     scores: Floats  # (outputs, levels)
     levels: Floats
     spare_rows: int  # the scores' degrees of freedom
+    growth: Floats  # (2, outputs): rate and usual
 
     def __post_init__(self) -> None:
         self._freeze("variances", None, None)
@@ -43,22 +47,24 @@ class Band(Frozen, frozen=True):
         self._freeze("leverages", n_models, None, None)
         self._freeze("trend", n_outputs, None)
         self._freeze("drift", n_outputs)
+        self._freeze("growth", 2, n_outputs)
         self._freeze("levels", None)
         self._freeze("scores", n_outputs, len(self.levels))
-        require(
-            self.spare_rows > 0 and len(self.levels) and self.levels[0] > 0 and self.levels[-1] < 1,
-            "'levels' should lie between 0 and 1",
-        )
-        require(
-            (self.variances >= 0).all() and (self.drift >= 0).all(),
-            "variances should not be negative",
-        )
+        are_inside = len(self.levels) and self.levels[0] > 0 and self.levels[-1] < 1
+        require(self.spare_rows > 0 and are_inside, "'levels' should lie between 0 and 1")
+        tables = self.variances, self.drift, self.growth
+        require(all((table >= 0).all() for table in tables), "variances should not be negative")
 
     def variance(self, u: Floats, terms: Floats, validity: Validity, domain: Domain) -> Floats:
         """The standardised variances (outputs, rows) at u (inputs, rows)."""
         noise = (self.variances.T @ validity) * np.exp(self.trend @ trend_terms(u, domain))
         drift = np.outer(self.drift, np.maximum(domain.remoteness(u) - 1, 0.0) ** 2)
         return noise * (1 + leverage_at(self.leverages, validity, terms)) + drift
+
+    def grown(self, variance: Floats, output: int, posterior: Floats) -> Floats:
+        """One output's variances (rows,), once its posterior variances are allowed for."""
+        rate, usual = self.growth[:, output]
+        return variance[output] * (1 + rate * posterior) + np.maximum(posterior - usual, 0.0)
 
     def multiples(self, level: float) -> Floats:
         """(outputs,): how many standard deviations hold a new measurement with a given chance.

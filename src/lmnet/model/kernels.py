@@ -29,6 +29,16 @@ def _exp(x: float) -> float:
     return p
 
 
+def _decay(x: float) -> float:
+    """exp(x) for x <= 0, in the manner of `_exp`, with an absolute error near 1e-16."""
+    t = max(x, -_EXP_RANGE) * (1 / 256)
+    p = 1 / 24 + t * (1 / 120 + t * (1 / 720 + t * (1 / 5040)))
+    p = t * (1 + t * (1 / 2 + t * (1 / 6 + t * p)))
+    for _ in range(8):
+        p *= 2 + p
+    return 1 + p
+
+
 def _flush(x: float) -> float:
     return x if x > NEGLIGIBLE else 0.0
 
@@ -38,10 +48,12 @@ def formula(x: float) -> float:
     raise NotImplementedError
 
 
-def _for_any_shape(*arguments: str) -> Callable[[Any], Callable[[Any], Callable[..., Any]]]:
+def _for_any_shape(
+    *arguments: str, exp: Any = _exp
+) -> Callable[[Any], Callable[[Any], Callable[..., Any]]]:
     """Like `kernel`, but the result takes a formula, and gives the kernel for it."""
     return lambda function: functools.cache(
-        lambda given: kernel(*arguments)(rebound(function, formula=rebound(given, exp=_exp)))
+        lambda given: kernel(*arguments)(rebound(function, formula=rebound(given, exp=exp)))
     )
 
 
@@ -173,3 +185,36 @@ def normalise(squares: Floats) -> Floats:
         for n in range(n_rows):
             unit[n] *= total[n]
     return squares
+
+
+@_for_any_shape(writes(3), "f8", exp=_decay)
+def with_slopes(squares: Floats, reach: float) -> tuple[Floats, Floats]:
+    """A profile's values at squared distances, which become its slopes, to six digits."""
+    values = np.empty(squares.shape)
+    flat, out = squares.reshape(-1), values.reshape(-1)
+    for n in range(len(flat)):
+        square = min(flat[n], reach)
+        out[n] = formula(square)
+        flat[n] = (formula(square + 1e-7) - out[n]) * 1e7
+    return values, squares
+
+
+@_for_any_shape(reads(2), reads(2), reads(2), reads(1), "f8", exp=_decay)
+def radial_units(
+    z: Floats, centres: Floats, widths: Floats, shares: Floats, reach: float
+) -> Floats:
+    """The outputs (units, rows) at z (axes, rows), as `Radial` defines them."""
+    n_axes, n_rows = z.shape
+    result, squares = np.zeros((len(centres), n_rows)), np.empty(n_rows)
+    for i in range(len(centres)):
+        for s in range(len(shares)):
+            squares[:] = 0.0
+            for j in range(n_axes):
+                centre, factor, axis = centres[i, j], 1 / widths[s, j], z[j]
+                for n in range(n_rows):
+                    distance = (axis[n] - centre) * factor
+                    squares[n] += distance * distance
+            out, share = result[i], shares[s]
+            for n in range(n_rows):
+                out[n] += share * formula(min(squares[n], reach))
+    return result

@@ -12,6 +12,7 @@ from lmnet.model.blending import Validity, dense
 from lmnet.model.domain import Domain
 from lmnet.model.features.features import Features, Signals
 from lmnet.model.member import Member
+from lmnet.model.radial import Radial
 
 
 class BareNetwork(Frozen, frozen=True):
@@ -26,21 +27,23 @@ class BareNetwork(Frozen, frozen=True):
     # Where the members' local models cannot learn one by one, online updates go to this network,
     # which is added to them. It is zero until then.
     correction: Member | None
+    radial: tuple[Radial, ...] = ()
 
     def __post_init__(self) -> None:
         weights = [member.weight for member in self.members]
-        require(
-            abs(sum(weights) - 1) < 1e-9 and min(weights) > 0,
-            "the members' weights should be positive and sum to one",
-        )
+        is_mean = abs(sum(weights) - 1) < 1e-9 and min(weights) > 0
+        require(is_mean, "the members' weights should be positive and sum to one")
+        n_axes, shape = len(self.features.premise), (len(self.outputs), self.features.basis.n_terms)
         for member in filter(None, (*self.members, self.correction)):
             require(
-                member.partition.n_axes == len(self.features.premise)
+                member.partition.n_axes == n_axes
                 and member.centres.shape[1] == len(self.inputs)
-                and member.coefficients.shape[1:]
-                == (len(self.outputs), self.features.basis.n_terms),
+                and member.coefficients.shape[1:] == shape,
                 "a member's shapes should match the network's inputs, terms and outputs",
             )
+        for units in self.radial:
+            matches = 0 <= units.output < len(self.outputs) and units.centres.shape[1] == n_axes
+            require(matches, "radial units should match the network's inputs and outputs")
 
     @property
     def inputs(self) -> Signals:
@@ -58,10 +61,16 @@ class BareNetwork(Frozen, frozen=True):
         return self.members
 
     @cached_property
+    def added_units(self) -> tuple[Radial, ...]:
+        """The radial units that count in the prediction. Others only shape the band."""
+        return tuple(units for units in self.radial if units.weights.any())
+
+    @cached_property
     def _height(self) -> int:
         """The tallest work array of a member, which sets how many rows make a chunk."""
         widest = max(member.partition.n_active for member in self.members)
-        return max(widest, len(self.inputs), self.members[0].coefficients[0].size)
+        n_units = (len(units.centres) for units in self.added_units)
+        return max(widest, len(self.inputs), self.members[0].coefficients[0].size, *n_units)
 
     def predict(self, X: Floats) -> Floats:
         """The outputs (rows, outputs)."""
@@ -73,7 +82,10 @@ class BareNetwork(Frozen, frozen=True):
     def respond(self, z: Floats, terms: Floats) -> Floats:
         """The standardised outputs (outputs, rows) for evaluated features."""
         first, *others = (m.weight * m.respond(m.partition.validity(z), terms) for m in self.parts)
-        return sum(others, first)
+        result = sum(others, first)
+        for units in self.added_units:
+            result[units.output] += units.respond(z)
+        return result
 
     def shares(self, z: Floats) -> Validity:
         """The validities (models, rows) of all members, each times its member's weight."""
@@ -98,6 +110,8 @@ class BareNetwork(Frozen, frozen=True):
                 premise_slopes, term_slopes = member.slopes(z, terms)
                 by_premise += member.weight * premise_slopes
                 by_terms += member.weight * term_slopes
+            for units in self.added_units:
+                by_premise[units.output] += units.slope(z)
             result[rows] = self.features.slope(X[rows], by_premise, by_terms).transpose(2, 0, 1)
         result *= self.outputs.scaling.scale[:, None]
         return result
@@ -114,7 +128,7 @@ class BareNetwork(Frozen, frozen=True):
         return slopes.transpose(2, 0, 1) * self.outputs.scaling.scale[:, None]
 
 
-class Network(BareNetwork, frozen=True):
+class Network(BareNetwork, frozen=True, kw_only=True):
     """All that is needed to use a model and to trust it, and nothing that only training needs."""
 
     domain: Domain
@@ -142,7 +156,11 @@ class Network(BareNetwork, frozen=True):
         result = np.empty((len(X), len(self.outputs)))
         for rows in chunks(len(X), max(self._height, self.features.basis.n_terms**2)):
             u, (z, terms) = self.features.standardise(X[rows]), self.features.evaluate(X[rows])
-            result[rows] = np.sqrt(self.band.variance(u, terms, self.shares(z), self.domain)).T
+            variance = self.band.variance(u, terms, self.shares(z), self.domain)
+            for units in self.radial:
+                of_units = units.posterior_variance(z)
+                variance[units.output] = self.band.grown(variance, units.output, of_units)
+            result[rows] = np.sqrt(variance).T
         return result * self.outputs.scaling.scale
 
     def in_domain(self, X: Floats) -> Flags:

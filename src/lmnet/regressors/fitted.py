@@ -136,12 +136,10 @@ class FittedNetwork:
 
     def adopt(self, network: Network, record: FitRecord) -> Self:
         """Become a fitted model. `fit` and `load` end with this, and change nothing before it."""
-        self.relevance_ = pd.DataFrame(
-            record.relevance, pd.Index(network.inputs.names, name="input")
-        )
-        self.suspects_ = pd.DataFrame(
-            map(astuple, record.suspects), columns=list(Suspect.__struct_fields__)
-        )
+        inputs = pd.Index(network.inputs.names, name="input")
+        self.relevance_ = pd.DataFrame(record.relevance, inputs)
+        fields = list(Suspect.__struct_fields__)
+        self.suspects_ = pd.DataFrame(map(astuple, record.suspects), columns=fields)
         self.network_, self.record_ = network, record
         self._partitions, self.posterior_ = {}, None
         self.n_models_, self.stopped_ = network.n_models, record.stopped

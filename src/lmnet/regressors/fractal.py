@@ -97,6 +97,7 @@ class FractalRegressor(NetworkRegressor):
     def _fit(self, problem: Problem, progress: Progress) -> tuple[Fit, History]:
         """Train on most rows, test on the rest, then train on all."""
         estimator = Estimator(self._least_squares(problem), self.estimation, bool(self.hard_limits))
+        problem = dataclasses.replace(problem, far_rows=None, size_limit=None)  # tolerance decides
         sample = problem.for_search(_GROWTH_ROWS)
         training = _with_test_rows(sample)
         parts = zip(*filter(None, (sample.rows, problem.validation)), strict=True)

@@ -10,7 +10,7 @@ from lmnet.arguments import tables
 from lmnet.arguments.measurements import paired
 from lmnet.arguments.tables import Table
 from lmnet.estimation.data import Rows
-from lmnet.model.arrays import Floats, require
+from lmnet.model.arrays import Flags, Floats, require
 from lmnet.model.features.features import Signals
 from lmnet.model.network import Network
 from lmnet.trust.record import FitRecord, has_gross_error
@@ -95,10 +95,9 @@ class StaticView(Struct, frozen=True):
         """Checked and paired measurements, in the order given."""
         return paired(self.read_inputs(X), self.read_targets(y), sample_weight)
 
-    def without_gross_errors(self, rows: Rows) -> Rows:
-        """The rows that hold none of the fit's gross errors, one of which would decide an RMSE."""
-        names = self.inputs.names + self.outputs.names
-        return rows.take(np.flatnonzero(~has_gross_error(rows, self.record.suspects, names)))
+    def is_sound(self, rows: Rows) -> Flags:
+        """Which rows hold none of the fit's gross errors, one of which would decide an RMSE."""
+        return ~has_gross_error(rows, self.record.suspects, self.inputs.names + self.outputs.names)
 
     def shaped(self, result: Floats) -> Floats:
         """A result (rows, outputs, ...), without the outputs' axis if y had none."""

@@ -102,7 +102,7 @@ def static_verdict(model: Any, rows: Rows) -> Verdict:
     if assessment is None and seen == 1 and len(np.unique(rows.X[:1000], axis=0)) >= N_FOLDS:
         assessment = copy.copy(model).assess(rows.X, rows.Y)
 
-    rows = view.without_gross_errors(rows) if seen else rows
+    rows = rows.take(np.flatnonzero(view.is_sound(rows))) if seen else rows
     count = len(rows.X)
     rows = rows.take(np.random.default_rng(0).permutation(count)[:_SAMPLE_ROWS])
     errors = rows.Y - network.predict(rows.X)

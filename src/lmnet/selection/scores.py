@@ -1,6 +1,7 @@
 """Scores: estimates of a static network's error on new rows, from its training rows alone."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from lmnet.estimation.data import Data, Problem, Rows
 from lmnet.estimation.linear.least_squares import local_moments, with_borrowed
 from lmnet.estimation.linear.local_models import Estimator
 from lmnet.estimation.objective.static import StaticObjective, floored
-from lmnet.model.arrays import Floats
+from lmnet.model.arrays import Floats, Ints
 from lmnet.model.member import Partition
 
 # A mean squared error below this share of the variance is rounding, and nothing is left to gain.
@@ -17,10 +18,13 @@ MAX_LEVERAGE = 0.99
 # A linearised leverage h misses that the gates were chosen with the row in view, so `1 - h` is
 # raised to this power.
 _OPTIMISM = 1.6
-# No row raises the leave-one-out error by more than this many times that of a fairly bad row, or
-# one or two rows of high leverage would decide the size.
+# No row raises a held-out error by more than this many times that of a fairly bad row, or one or
+# two rows of high leverage would decide.
 _WORST_ROW = 10.0
-_LEAST_UNSPENT = 0.1  # a network that spends more of the rows than that cannot be judged
+# An RMSE close to the rows that is over this many times below that on held-out groups shows
+# learning by heart.
+BY_HEART = 4.0
+_LEAST_UNSPENT = 0.1  # a network that leaves a smaller share of the rows unspent cannot be judged
 # Below this share of the variance, what is left is rarely noise, and leave-one-out errors hang on
 # a few rows. So a closer fit earns this share of its logarithm.
 _CLEAN, _CLOSENESS = 1e-5, 0.5
@@ -64,11 +68,9 @@ def estimated_step(estimator: Estimator, partition: Partition, problem: Problem)
 
     def on_chunk(_: Rows, data: Data) -> tuple[list[Floats], Floats | float]:
         validity = partition.validity(data.z)
-        squared = (
-            local_moments(data.columns, validity * validity, data.weights)
-            if n_joint is None
-            else 0.0
-        )
+        squared: Floats | float = 0.0
+        if n_joint is None:
+            squared = local_moments(data.columns, validity * validity, data.weights)
         return [data.y - member.respond(validity, data.terms)], squared
 
     residuals, squared = problem.total(on_chunk, partition.n_active)
@@ -79,6 +81,19 @@ def estimated_step(estimator: Estimator, partition: Partition, problem: Problem)
     weights = problem.rows.weights
     step = Step.by_aicc(partition, member.coefficients, np.hstack(residuals), weights, n_effective)
     return replace(step, limits=member.limits)
+
+
+class HeldOut(NamedTuple):
+    """A way of fitting, tried on rows that it did not see. Everything is standardised."""
+
+    rows: Ints
+    errors: Floats  # (outputs, rows)
+    variances: Floats  # (outputs, rows): of the radial units' posterior, or zero
+
+
+def capped(squares: Floats, floor: Floats | float = 0.0) -> Floats:
+    """Squared errors (..., rows), of which none lies very far above its `floor`."""
+    return np.minimum(squares, floor + _WORST_ROW * np.quantile(squares, 0.9, axis=-1)[..., None])
 
 
 def left_out(residuals: Floats, leverage: Floats) -> Floats:
@@ -98,8 +113,7 @@ def leave_one_out(objective: StaticObjective, n_effective: float, leverage: Floa
         return np.inf
     first = slice(leverage.shape[1])
     squares = objective.credence[:, first] * objective.errors[:, first] ** 2
-    unseen = left_out(np.sqrt(squares), leverage) ** 2
-    unseen = np.minimum(unseen, squares + _WORST_ROW * np.quantile(unseen, 0.9, axis=1)[:, None])
+    unseen = capped(left_out(np.sqrt(squares), leverage) ** 2, squares)
     unseen, seen = np.array([unseen, squares]) @ objective.sample.data.weights[first] + 1e-300
     closeness = _CLOSENESS * np.log(np.minimum(floored(objective.mse) / _CLEAN, 1))
     return np.mean(np.log(floored(objective.mse * unseen / seen)) + closeness)

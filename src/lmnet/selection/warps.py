@@ -28,9 +28,8 @@ def choose_warp(problem: Problem) -> Warp | None:
         return None
     u = problem.features.standardise(problem.rows.X[:_ROWS])
     low, high = fences(u.T)
-    is_sound = ~OutlierScreen(data).gross_targets().any(axis=0) & (
-        (low <= u.T) & (high >= u.T)
-    ).all(axis=1)
+    is_inside = ((low <= u.T) & (high >= u.T)).all(axis=1)
+    is_sound = is_inside & ~OutlierScreen(data).gross_targets().any(axis=0)
     roots = np.sqrt(data.weights * is_sound)
     warped, chosen = u.copy(), {}
     for j in sorted({*problem.features.premise, *problem.features.consequent}):
@@ -38,9 +37,8 @@ def choose_warp(problem: Problem) -> Warp | None:
         if not candidates:
             continue
         others = np.vstack([np.ones(len(data)), np.delete(warped, j, axis=0)]) * roots
-        projector = np.linalg.solve(
-            others @ others.T + 1e-9 * len(data) * np.eye(len(others)), others
-        )
+        gram = others @ others.T + 1e-9 * len(data) * np.eye(len(others))
+        projector = np.linalg.solve(gram, others)
         curves = [u[j], *(np.arcsinh((u[j] - origin) / width) for origin, width in candidates)]
         scores = np.array([_bic(curve, data.y, roots, others, projector) for curve in curves])
         scores[1:] += np.log(len(data))
@@ -49,9 +47,8 @@ def choose_warp(problem: Problem) -> Warp | None:
     if not chosen:
         return None
     origin, width = np.array(list(chosen.values())).T
-    return Warp(
-        np.array(list(chosen)), origin, width, Scaling.of(warped[list(chosen)].T, data.weights)
-    )
+    columns = np.array(list(chosen))
+    return Warp(columns, origin, width, Scaling.of(warped[columns].T, data.weights))
 
 
 def _candidates(values: Floats) -> list[tuple[float, float]]:

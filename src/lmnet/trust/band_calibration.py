@@ -14,7 +14,8 @@ from lmnet.model.blending import Validity
 from lmnet.model.domain import Domain
 from lmnet.model.member import Member
 from lmnet.model.network import BareNetwork, Network
-from lmnet.selection.scores import MAX_LEVERAGE, left_out
+from lmnet.selection.scores import MAX_LEVERAGE, HeldOut, left_out
+from lmnet.selection.splitter import Folds
 from lmnet.trust.domain import find_domain
 from lmnet.trust.suspects import Suspects, find_suspects
 
@@ -24,6 +25,7 @@ _POOLED_ROWS = 5.0  # each local model's variance borrows this many rows from th
 _TREND_ROWS = 30.0  # the trend of the noise is believed from about this many rows an input
 _TREND_STEPS = 4
 _LEVELS = 100
+_RATES = np.append(0.0, np.logspace(-1, 2, 7))  # that are tried, for the mean posterior variance
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Fit:
     leverage: Floats | None = None
     n_effective: float | None = None
     posterior: TreePosterior | None = None
+    held_out: HeldOut | None = None  # errors that were measured, and so need no leverage
 
 
 def leverages_of(member: Member) -> Floats:
@@ -53,48 +56,63 @@ def _leverage(fit: Fit, local: Floats, n_rows: int) -> Floats:
     """The leverage of local estimation, raised in proportion for all further parameters."""
     n_local = max(local.mean() * n_rows, 1.0)
     searched = fit.network.members[0].partition.n_searched / len(fit.network.outputs)
-    n_effective = (
-        n_local if fit.n_effective is None else max(_JOINT_OPTIMISM * fit.n_effective, n_local)
-    )
+    n_effective = max(_JOINT_OPTIMISM * (fit.n_effective or 0.0), n_local)
     return 1 - np.maximum(1 - local, 0) ** ((n_effective + searched) / n_local)
 
 
-def calibrate(fit: Fit) -> tuple[Network, Suspects]:
+def calibrate(fit: Fit, folds: Folds | None) -> tuple[Network, Suspects]:
+    """The network with its band and its domain, and the suspect measurements."""
     problem, bare, features = fit.problem, fit.network, fit.network.features
-    count = CALIBRATION_ROWS if fit.leverage is None else fit.leverage.shape[1]
-    data, u = problem.sample(count), features.standardise(problem.rows.X[:count])
-    low, high = features.standardise(extent(problem.rows.X)).T
-    domain = find_domain(features.standardise(problem.rows.X[:CALIBRATION_ROWS]), low, high)
-
     leverages: Floats = np.concatenate([leverages_of(member) for member in bare.members])
-    validity = bare.shares(data.z)
-    reach = _by_chunks(leverages, validity, data.terms)
-    leverage: Floats
-    if fit.leverage is not None:
-        leverage = fit.leverage
+    if fit.held_out and folds:
+        held_out, spare = fit.held_out, folds.n_groups
     else:
-        local = data.weights * _by_chunks(leverages, validity * validity, data.terms)
-        leverage = _leverage(fit, local, len(problem.rows.X))
-    residual: Floats = data.y - bare.respond(data.z, data.terms)
-    # A row that is fitted exactly tells nothing, so it counts as far off as the rows are apart.
-    # And none counts as much farther off than that, however high its leverage.
-    apart = np.abs(data.y) + 1
-    unseen = np.clip(
-        left_out(residual, leverage), -np.abs(residual) - 3 * apart, np.abs(residual) + 3 * apart
-    )
-    residual = apart if np.median(leverage) > MAX_LEVERAGE else unseen
+        held_out, spare = _left_out(fit, leverages)
+    kept = held_out.rows.argsort()[:CALIBRATION_ROWS]
+    rows = held_out.rows[kept]
+    errors, variances = held_out.errors[:, kept], held_out.variances[:, kept]
+    data = problem.standardised(problem.rows.take(rows))
+    u = features.standardise(problem.rows.X[rows])
+    # A row counts as little farther off than the rows are apart, whatever a fit without it did.
+    most = np.abs(data.y - bare.respond(data.z, data.terms)) + 3 * (np.abs(data.y) + 1)
+    errors = np.clip(errors, -most, most)
+    low, high = features.standardise(extent(problem.rows.X)).T
+    sample = features.standardise(problem.rows.X[:CALIBRATION_ROWS])
+    domain = find_domain(sample, None if not folds or folds.are_single else folds.group, low, high)
+    growth = np.array([_growth(*pair) for pair in zip(errors, variances, strict=True)]).T
+    steady = errors / np.sqrt(1 + growth[0, :, None] * variances)
+    band = _band(steady, data, u, bare.shares(data.z), leverages, domain, spare, growth)
+    parts = features, problem.outputs, bare.members, bare.correction, bare.radial
+    network = Network(*parts, domain=domain, band=band)
+    return network, find_suspects(network, problem, rows, errors)
 
+
+def _left_out(fit: Fit, leverages: Floats) -> tuple[HeldOut, int]:
+    """The first rows' errors, had each been left out; and their degrees of freedom."""
+    data = fit.problem.sample(CALIBRATION_ROWS if fit.leverage is None else fit.leverage.shape[1])
+    if (leverage := fit.leverage) is None:
+        validity = fit.network.shares(data.z)
+        local = data.weights * _by_chunks(leverages, validity * validity, data.terms)
+        leverage = _leverage(fit, local, len(fit.problem.rows.X))
+    errors = left_out(data.y - fit.network.respond(data.z, data.terms), leverage)
+    if np.median(leverage) > MAX_LEVERAGE:  # an exact fit tells nothing of its errors
+        errors = np.abs(data.y) + 1
     spare = max(round(len(data) * (1 - leverage.mean())), 1)
-    band = _band(residual, data, u, validity, leverages, reach, domain, spare)
-    network = Network(features, problem.outputs, bare.members, bare.correction, domain, band)
-    return network, find_suspects(network, problem, residual)
+    return HeldOut(np.arange(len(data)), errors, np.zeros_like(errors)), spare
+
+
+def _growth(errors: Floats, variances: Floats) -> tuple[float, float]:
+    """As in `Band`. The rate is the most likely one, for errors with Laplace's distribution."""
+    rates = _RATES / (variances.mean() + 1e-30)
+    sizes = np.sqrt(1 + rates[:, None] * variances)
+    costs = np.log(sizes).mean(axis=1) + np.log((np.abs(errors) / sizes).mean(axis=1) + 1e-300)
+    return rates[costs.argmin()], float(np.quantile(variances, 0.9))
 
 
 def _by_chunks(leverages: Floats, validity: Validity, terms: Floats) -> Floats:
     parts = chunks(terms.shape[1], len(terms) ** 2)
-    return np.concatenate(
-        [leverage_at(leverages, validity[:, rows], terms[:, rows]) for rows in parts]
-    )
+    pieces = [leverage_at(leverages, validity[:, rows], terms[:, rows]) for rows in parts]
+    return np.concatenate(pieces)
 
 
 def _band(
@@ -103,10 +121,11 @@ def _band(
     u: Floats,
     validity: Validity,
     leverages: Floats,
-    reach: Floats,
     domain: Domain,
     spare: int,
+    growth: Floats,
 ) -> Band:
+    reach = _by_chunks(leverages, validity, data.terms)
     weights = data.weights / data.weights.mean()  # repeats of a row share one residual
     credence = OutlierScreen(data).credence(residual)
     squares = credence * np.square(residual) / (1 + reach) + 1e-30
@@ -125,9 +144,8 @@ def _band(
     scores = np.abs(residual) / np.sqrt(noise * shape * (1 + reach))
 
     order = scores.argsort(axis=1)
-    kept = np.unique(
-        np.round(len(data) * np.sin(np.linspace(0, np.pi / 2, _LEVELS + 1)[1:])).clip(1)
-    )
+    shares = np.sin(np.linspace(0, np.pi / 2, _LEVELS + 1)[1:])  # closer together in the tail
+    kept = np.unique(np.round(len(data) * shares).clip(1))
     levels = kept / (len(data) + 1)
     quantiles = [
         np.interp(kept, np.cumsum(weights[rows]), of_output[rows])
@@ -138,17 +156,16 @@ def _band(
     plane = LeastSquares(1 + len(u), 1e-6).solve(moments(columns, weights[None])[0])
     bending = np.square(data.y - plane @ columns[: 1 + len(u)]) * credence @ weights / weights.sum()
     drift = np.maximum(bending, common) * min(np.mean(domain.radii) ** 2 / len(u), 1.0)
-    return Band(variances, leverages, trend, drift, np.array(quantiles), levels, spare)
+    return Band(variances, leverages, trend, drift, np.array(quantiles), levels, spare, growth)
 
 
 def _log_trend(squares: Floats, terms: Floats, weights: Floats) -> Floats:
     """A gamma regression of the squared residuals, with a ridge. The constant only normalises."""
     centre = terms @ weights / weights.sum()
     centred = terms[1:] - centre[1:, None]
-    gram = moments(centred, weights[None])[0] + _TREND_ROWS * np.sqrt(len(centred)) * np.eye(
-        len(centred)
-    )
-    slopes, ridge = np.zeros(len(centred)), _TREND_ROWS * np.sqrt(len(centred))
+    ridge = _TREND_ROWS * np.sqrt(len(centred))
+    gram = moments(centred, weights[None])[0] + ridge * np.eye(len(centred))
+    slopes = np.zeros(len(centred))
     for _ in range(_TREND_STEPS):
         ratios = squares * np.exp(-slopes @ centred)
         ratios = np.minimum(ratios / (ratios @ weights / weights.sum()), 20.0)

@@ -6,7 +6,9 @@ Each of the three is made just wide enough to accept nearly all rows that it has
 import itertools
 
 import numpy as np
+import pandas as pd
 import scipy.ndimage
+from scipy.spatial.distance import cdist
 
 from lmnet.growth.kmeans import cover
 from lmnet.model.arrays import Floats, Ints, chunks
@@ -16,10 +18,11 @@ from lmnet.model.limits import MAX_INPUTS
 _MISS = 0.005  # the share of new rows that the box, or the maps, may reject
 _BALL_MISS = 0.02  # wider balls would bridge holes
 _LEAST_MARGIN = 0.02  # of an input's range
-_BALL_ROWS = 6000
 _MAX_BALLS = 512
 _MAX_ONLINE_BALLS = 768  # after that, balls grow to take in new rows
 _ROWS_PER_BALL = 3
+_NEAREST_ROWS = 3
+_SPARSE = 64  # balls may be widened to their gaps
 _POOLED_ROWS = 6.0  # each ball's radius borrows this many rows from the common one
 _MAX_WIDENING = 1.5  # of a ball, to take in a training row; lone rows stay out
 _THINNEST = 1e-4  # the least variance of a whitened direction
@@ -29,13 +32,18 @@ _FINGERPRINT = np.random.default_rng(0).random(MAX_INPUTS)
 _MAP_CELLS = (MAX_MAP_CELLS, 22, 16, 12, 9)
 
 
-def find_domain(u: Floats, low: Floats, high: Floats) -> Domain:
-    """The domain of a random sample u (inputs, rows) of rows that range from `low` to `high`."""
-    fingerprints = (_FINGERPRINT[: len(u), None] * u).sum(axis=0)
-    u = u[:, np.sort(np.unique(fingerprints, return_index=True)[1])]  # replicates count once
-    margins = _margins(u, high - low)
+def find_domain(u: Floats, groups: Ints | None, low: Floats, high: Floats) -> Domain:
+    """The domain of a random sample u (inputs, rows) of rows that range from `low` to `high`.
+    The rows' `groups`, if they have any, are held out together."""
+    # Replicates count once, and the order owes nothing to the seed.
+    rows = np.unique(np.round(_FINGERPRINT[: len(u)] @ np.round(u, 6), 9), return_index=True)[1]
+    rows = np.random.default_rng(0).permutation(rows)
+    u = u[:, rows]
+    groups = np.arange(len(rows)) if groups is None else pd.factorize(groups[rows])[0]
+    firsts = u[:, np.unique(groups, return_index=True)[1]]
+    margins = _margins(firsts, high - low)
     low, high = low - margins[0], high + margins[1]
-    return Domain(low, high, *_balls(u[:, :_BALL_ROWS]), *_maps(u, low, high))
+    return Domain(low, high, *_balls(u, groups), *_maps(u, groups, low, high))
 
 
 def extended(domain: Domain, u: Floats) -> Domain:
@@ -87,10 +95,10 @@ def _margins(u: Floats, extent: Floats) -> Floats:
     return np.clip(tails * reach, _LEAST_MARGIN * extent, extent / 2) + 1e-9
 
 
-def _balls(u: Floats) -> tuple[Floats, Floats, Floats]:
-    """The whitener, centres and radii. Half of the rows place the balls, and the rest size them."""
+def _balls(u: Floats, groups: Ints) -> tuple[Floats, Floats, Floats]:
+    """The whitener, centres and radii. Half of the groups place the balls; the rest size them."""
     n_inputs, n_rows = u.shape
-    placed = (n_rows + 1) // 2
+    u, placed = u[:, np.argsort(groups % 2, kind="stable")], int((groups % 2 == 0).sum())
     covariance = np.atleast_2d(np.cov(np.clip(u[:, :placed], -10, 10), bias=True))
     # Few rows show spurious correlations, so they are believed less.
     variances, directions = np.linalg.eigh(covariance)
@@ -104,18 +112,37 @@ def _balls(u: Floats) -> tuple[Floats, Floats, Floats]:
     sums, counts = (np.bincount(ball, values, len(centres)) for values in (distances**2, None))
     radii = np.sqrt((sums + _POOLED_ROWS * np.mean(distances**2)) / (counts + _POOLED_ROWS)) + 1e-6
 
+    # Where rows are sparse, as in a rare mode, a ball holds too few to show it. Their gaps do.
+    # The median over a centre's nearest rows gives a lone row no such ball.
+    gaps, nearest = _gaps(centres, seen)
+    sparse, adapted, factor = np.argsort(-gaps, kind="stable")[:_SPARSE], radii.copy(), 1.0
+    around = _gaps(seen.T[nearest[sparse].ravel()], seen)[0].reshape(len(sparse), -1)
+    wanted = np.median(around, axis=1) * np.quantile(radii / gaps, 0.25)
+    adapted[sparse] = np.maximum(radii[sparse], wanted)
     if n_rows > placed:
-        _, distances = _nearest(unseen, centres, radii)
+        _, distances = _nearest(unseen, centres, adapted)
         miss = np.interp(len(distances), (200, 1000), (_MISS, _BALL_MISS))  # few rows say little
-        radii *= max(np.quantile(distances, 1 - miss) * (1.02 + 2 / len(distances)), 1.0)
+        factor = max(float(np.quantile(distances, 1 - miss)) * (1.02 + 2 / len(distances)), 1.0)
+        loneliest = cdist(unseen.T[distances.argsort()[-_SPARSE:]], seen.T).min(axis=1).max()
+        adapted = np.maximum(radii, np.minimum(adapted, 0.7 * loneliest / factor))
+    radii = factor * adapted
     ball, distances = _nearest(points, centres, radii)
     widening = np.ones(len(radii))
     np.maximum.at(widening, ball, np.where(distances < _MAX_WIDENING, 1.01 * distances, 1.0))
     return whitener, centres, radii * widening
 
 
-def _maps(u: Floats, low: Floats, high: Floats) -> tuple[Ints, Ints]:
-    """The finest maps on which nearly every row has another in its own or a touching cell."""
+def _gaps(points: Floats, rows: Floats) -> tuple[Floats, Ints]:
+    """For points (points, inputs), their nearest few of some rows (inputs, rows): the distance to
+    the farthest of those, and which they are."""
+    count = min(_NEAREST_ROWS, rows.shape[1])
+    squares = (ball_quadrics(points, np.ones(len(points))) @ lifted(rows)).astype(np.float32)
+    nearest = np.argpartition(squares, count - 1, axis=1)[:, :count]
+    return np.linalg.norm(points - rows.T[nearest[:, -1]], axis=1) + 1e-6, nearest
+
+
+def _maps(u: Floats, groups: Ints, low: Floats, high: Floats) -> tuple[Ints, Ints]:
+    """The finest maps on which nearly every row has another group in its own or a touching cell."""
     inputs = range(len(u)) if len(u) in _MAP_INPUTS else ()
     free = [j for j in inputs if len(np.unique(u[j])) >= _GRID_LEVELS]
     pairs = np.array(list(itertools.combinations(free, 2)))
@@ -125,7 +152,9 @@ def _maps(u: Floats, low: Floats, high: Floats) -> tuple[Ints, Ints]:
         counts = np.array([np.bincount(place, minlength=n_cells**2) for place in places])
         square = counts.reshape(-1, n_cells, n_cells)
         around = scipy.ndimage.convolve(square, np.ones((1, 3, 3), int), mode="constant")
-        lonely = np.any([around[k].ravel()[place] == 1 for k, place in enumerate(places)], axis=0)
+        in_group = np.bincount(groups)[groups]
+        nearby = np.array([around[k].ravel()[place] for k, place in enumerate(places)])
+        lonely = np.any(nearby <= in_group, axis=0)
         if (lonely.sum() + 1) / len(lonely) <= _MISS:
             has_gaps = (around == 0).any(axis=(1, 2))
             return pairs[has_gaps], (around[has_gaps] > 0) @ (1 << np.arange(n_cells))

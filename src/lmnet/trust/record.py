@@ -52,6 +52,7 @@ class FitRecord(Struct, frozen=True, forbid_unknown_fields=True):
     assessment: Assessment | None = None
     # `[X, y, weight]` of all rows so far, while `partial_fit` has too few to settle a partition
     pending: list[list[float]] = []
+    held_out: str = ""  # how rows were held out
 
 
 def row_hashes(rows: Rows) -> Ints:
@@ -73,8 +74,10 @@ def ranges_of(*tables: Any) -> list[list[float]]:
 
 
 def has_gross_error(rows: Rows, suspects: list[Suspect], names: tuple[str, ...]) -> Flags:
-    """Which rows hold a measurement that is suspect beyond doubt. `names` are of X and then of
-    Y."""
+    """Which rows hold a measurement that is suspect beyond doubt.
+
+    `names` are those of the columns of X and then of Y.
+    """
     columns, found = (*rows.X.T, *rows.Y.T), np.zeros(len(rows.X), dtype=bool)
     for name, values in zip(names, columns, strict=True):
         gross = [s.measured for s in suspects if s.column == name and abs(s.score) > _GROSS]
@@ -86,11 +89,10 @@ def has_gross_error(rows: Rows, suspects: list[Suspect], names: tuple[str, ...])
 
 def history_columns(table: list[dict[str, float]]) -> dict[str, list[float | None]]:
     """JSON has no infinity, so a figure that is not finite is absent."""
+    table_columns = {name: [row.get(name, math.nan) for row in table] for name in table[-1]}
     return {
-        name: [
-            float(row[name]) if math.isfinite(row.get(name, math.nan)) else None for row in table
-        ]
-        for name in table[-1]
+        name: [float(value) if math.isfinite(value) else None for value in column]
+        for name, column in table_columns.items()
     }
 
 
@@ -101,17 +103,12 @@ def listed(suspects: Suspects, given: Measurements) -> list[Suspect]:
     for (place, column), (expected, score) in suspects.items():
         measured = np.append(given.rows.X[place], given.rows.Y[place])[column]
         if not np.isfinite(score):  # of an input
-            score = (measured - expected) / (
-                1.5 * np.median(np.abs(given.rows.X[:2000, column] - expected))
-                + 1e-9 * abs(measured - expected)
-            )
+            typical = 1.5 * np.median(np.abs(given.rows.X[:2000, column] - expected))
+            score = (measured - expected) / (typical + 1e-9 * abs(measured - expected))
+        figures = float(measured), float(expected), float(score)
         for row in candidates[given.places[candidates] == place].tolist():
             label = given.labels[row]
             name = int(label) if isinstance(label, Integral) else str(label)
             position = row if given.positions is None else int(given.positions[row])
-            result.append(
-                Suspect(
-                    position, name, names[column], float(measured), float(expected), float(score)
-                )
-            )
+            result.append(Suspect(position, name, names[column], *figures))
     return result[:_MAX_SUSPECTS]

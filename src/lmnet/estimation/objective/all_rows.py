@@ -36,10 +36,9 @@ def stepped_on_all_rows(
         return float(cost), structure.layout.pull_back(*gradient)
 
     ratio = problem.weight / objective.n_rows
-    prior, tolerance = objective.prior.holding_last(n_held), effort.tolerance * objective.usual_cost
-    refiner = Refiner(
-        on_all_rows, prior, ratio * tolerance, effort.quasi_newton_steps, effort.halted
-    )
+    prior = objective.prior.holding_last(n_held)
+    tolerance = ratio * (effort.tolerance * objective.usual_cost)
+    refiner = Refiner(on_all_rows, prior, tolerance, effort.quasi_newton_steps, effort.halted)
     outcome = refiner.step(start, objective.curvature(start).scaled(ratio), estimate.damping)
     return Estimate.at(objective, outcome.parameters, estimate.n_effective)
 

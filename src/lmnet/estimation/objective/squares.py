@@ -113,12 +113,9 @@ class Squares:
         """The chunks, in a list for each thread. A GPU needs no threads."""
         height = self.data.n_outputs * (self.layout.tree.n_leaves + self.data.n_terms)
         spans = blocks(len(self.data)) if self.device is HOST else [slice(0, len(self.data))]
-        return [
-            list(
-                map(self._whole.take(span).take, self.device.chunks(span.stop - span.start, height))
-            )
-            for span in spans
-        ]
+        parts = (self.device.chunks(span.stop - span.start, height) for span in spans)
+        wholes = map(self._whole.take, spans)
+        return [list(map(whole.take, rows)) for whole, rows in zip(wholes, parts, strict=True)]
 
     def _spans(self) -> list[slice]:
         """The rows of one Jacobian at a time: an even number of spans, for two threads."""
@@ -154,10 +151,8 @@ class Squares:
         derivatives = tree.derivatives(terms, z)
         for o in range(self.data.n_outputs):
             root = self.device.xp.sqrt(weights[o, :])
-            yield [
-                derivatives.by_models(root, self.dtype),
-                derivatives.by_gates(o, root, self.dtype),
-            ]
+            by_models = derivatives.by_models(root, self.dtype)
+            yield [by_models, derivatives.by_gates(o, root, self.dtype)]
 
     def _add_locality(self, parameters: Floats, models: Floats, gates: Floats) -> None:
         """The residuals are `sqrt(Phi_i) (y - f_i)`. Products between two gates, or between a

@@ -62,10 +62,8 @@ class Contrasts:
     def pull_back(self, by_leaves: Floats, by_gates: Floats) -> Floats:
         """A gradient by leaves (leaves, outputs * terms) and plain gates, in these parameters."""
         by_models = (self.lineage @ by_leaves).reshape(len(by_leaves), self.n_outputs, -1)
-        return self.pack(
-            anchored(by_models.transpose(1, 0, 2), self.term_anchors),
-            anchored(by_gates, self.gate_anchors),
-        )
+        models = anchored(by_models.transpose(1, 0, 2), self.term_anchors)
+        return self.pack(models, anchored(by_gates, self.gate_anchors))
 
     def split(self, nodes: Ints, term_anchors: Floats, gate_anchors: Floats) -> "Contrasts":
         return Contrasts(

@@ -50,9 +50,8 @@ class DeviceTree:
         shares = self.local_outputs(terms)
         shares *= validity[:, None, :]
         outputs = self.device.xp.sum(shares, axis=0)
-        return TreeDerivatives(
-            self, terms, z, validity, psi, outputs, self.by_argument(shares, psi)
-        )
+        by_argument = self.by_argument(shares, psi)
+        return TreeDerivatives(self, terms, z, validity, psi, outputs, by_argument)
 
 
 @dataclass(frozen=True)
@@ -69,9 +68,8 @@ class TreeDerivatives:
 
     def by_models(self, scale: Any = 1.0, dtype: str = "float64") -> Any:
         """`scale` (rows,) multiplies each row's derivatives."""
-        return self._outer(
-            self._by_contrast * scale, self.terms, self.tree.layout.term_anchors, dtype
-        )
+        anchors = self.tree.layout.term_anchors
+        return self._outer(self._by_contrast * scale, self.terms, anchors, dtype)
 
     def by_gates(self, output: int, scale: Any = 1.0, dtype: str = "float64") -> Any:
         factors = self.by_argument[:, output, :] * scale

@@ -66,9 +66,8 @@ class Device(Host):
 
     def walker(self, partition: GateTree) -> Any:
         sides = partition.tree.sides
-        return _Products(
-            self.xp, *map(self.put, (partition.gates, 1.0 * (sides > 0), 1.0 * (sides < 0)))
-        )
+        tables = partition.gates, 1.0 * (sides > 0), 1.0 * (sides < 0)
+        return _Products(self.xp, *map(self.put, tables))
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,8 @@ class _Products:
     def flow(self, z: Any) -> tuple[Any, Any]:
         xp, arguments = self.xp, self.gates[:, :1] + self.gates[:, 1:] @ z
         log_right = -xp.logaddexp(xp.zeros_like(arguments), -arguments)
-        return xp.exp(self.right.T @ log_right + self.left.T @ (log_right - arguments)), xp.exp(
-            log_right
-        )
+        log_validity = self.right.T @ log_right + self.left.T @ (log_right - arguments)
+        return xp.exp(log_validity), xp.exp(log_right)
 
     def by_argument(self, shares: Any, psi: Any) -> Any:
         return (1 - psi) * (self.right @ shares) - psi * (self.left @ shares)
@@ -99,9 +97,8 @@ def device_named(name: str) -> Host:
     """For "cpu", or for "cuda" with or without a number."""
     if name == "cpu":
         return HOST
-    has = {
-        module: importlib.util.find_spec(module) for module in ("array_api_compat", "torch", "cupy")
-    }
+    modules = "array_api_compat", "torch", "cupy"
+    has = {module: importlib.util.find_spec(module) for module in modules}
     if not has["array_api_compat"] or not (has["torch"] or has["cupy"]):
         raise ModuleNotFoundError(
             "device='cuda' needs PyTorch or CuPy; in a clone of lmnet, run: pip install '.[gpu]'"

@@ -61,17 +61,14 @@ class TreeStructure:
 
     def updated(self, parameters: Floats, determined: Floats) -> Self:
         deviations = parameters - self.prior.mean
-        return replace(
-            self, hyperparameters=self.hyperparameters.updated(self.layout, deviations, determined)
-        )
+        hyperparameters = self.hyperparameters.updated(self.layout, deviations, determined)
+        return replace(self, hyperparameters=hyperparameters)
 
     def split(self, nodes: Ints, term_anchors: Floats, gate_anchors: Floats) -> Self:
         """With some leaves split about their anchors, as in `Contrasts`."""
-        return replace(
-            self,
-            layout=self.layout.split(nodes, term_anchors, gate_anchors),
-            hyperparameters=self.hyperparameters.extended(len(nodes)),
-        )
+        layout = self.layout.split(nodes, term_anchors, gate_anchors)
+        hyperparameters = self.hyperparameters.extended(len(nodes))
+        return replace(self, layout=layout, hyperparameters=hyperparameters)
 
     def unwhitened(self, parameters: Floats) -> tuple[GateTree, Floats]:
         """The partition and the coefficients (models, outputs, terms), for plain features."""
@@ -106,14 +103,12 @@ class TreeStructure:
         found = tree.derivatives(whitening.terms @ terms, whitening.axes @ np.vstack([terms[0], z]))
         if n_inputs == 0:
             return found, np.empty((len(self.outputs), len(X), 0))
-        by_inputs = (
-            np.eye(len(features.inputs), n_inputs) / features.inputs.scaling.scale[:n_inputs]
-        )
+        scale = features.inputs.scaling.scale[:n_inputs]
+        by_inputs = np.eye(len(features.inputs), n_inputs) / scale
         local = tree.coefficients @ (whitening.terms[:, 1:] @ by_inputs[features.consequent])
         gates = tree.partition.gates @ (whitening.axes[:, 1:] @ by_inputs[features.premise])
         slopes = found.validity.T @ local.transpose(1, 0, 2)
-        slopes += (found.by_argument.reshape(len(gates), len(slopes) * len(X)).T @ gates).reshape(
-            slopes.shape
-        )
+        through_gates = found.by_argument.reshape(len(gates), len(slopes) * len(X)).T @ gates
+        slopes += through_gates.reshape(slopes.shape)
         slopes *= self.outputs.scaling.scale[:, None, None]
         return found, slopes

@@ -17,9 +17,7 @@ from lmnet.model.arrays import Floats
 
 _GROWTH = 0.4  # the share of the leaves that split in a round
 _STEEPNESS = 2.0  # the standard deviation of a new gate's argument in its leaf
-_FAINT = (
-    0.02  # rows with less than this share of a leaf's highest validity have no say in its split
-)
+_FAINT = 0.02  # rows below this share of a leaf's highest validity have no say in its split
 _SEARCH_ROWS = 2000
 _RANDOM_DIRECTIONS = 6
 _AXES = 10  # the most relevant ones are tried
@@ -48,10 +46,8 @@ def split_leaves(
     structure, parameters = estimate.objective.structure, estimate.network_parameters
     if not isinstance(structure, TreeStructure) or structure.n_models >= limit:
         return None
-    residuals, partition = (
-        estimate.objective.residuals(estimate.parameters),
-        structure.layout.network(parameters)[0],
-    )
+    residuals = estimate.objective.residuals(estimate.parameters)
+    partition = structure.layout.network(parameters)[0]
     leaves = zip(partition.tree.leaves.tolist(), partition.flow(residuals.data.z)[0], strict=True)
     candidates = [
         _best_split(node, validity, residuals, structure.hyperparameters.gates.columns[1:], rng)
@@ -67,16 +63,12 @@ def split_leaves(
 
     models, gates = structure.layout.unpack(parameters)
     models, gates = np.pad(models, [(0, 0), (0, len(nodes)), (0, 0)]), np.vstack([gates, new_gates])
-    split = replace(
-        estimate,
-        objective=estimate.objective.with_structure(
-            structure.split(nodes, term_anchors, gate_anchors)
-        ),
-        parameters=np.append(
-            estimate.parameters[: -len(parameters)], structure.layout.pack(models, gates)
-        ),
-        damping=max(estimate.damping, 1.0),
-    )
+    larger = structure.split(nodes, term_anchors, gate_anchors)
+    objective = estimate.objective.with_structure(larger)
+    others = estimate.parameters[: -len(parameters)]
+    parameters = np.append(others, structure.layout.pack(models, gates))
+    damping = max(estimate.damping, 1.0)
+    split = replace(estimate, objective=objective, parameters=parameters, damping=damping)
     return split.stepped(effort, n_held=gates.size)
 
 
@@ -99,9 +91,8 @@ def _best_split(
     term_anchor, centre = np.append(0.0, data.terms[1:] @ share), data.z @ share
     terms, z = data.terms - term_anchor[:, None], data.z - centre[:, None]
 
-    normals = np.vstack(
-        [_directions(z, share, phi * weights * errors, gate_precision, rng), residuals.normals]
-    )
+    directions = _directions(z, share, phi * weights * errors, gate_precision, rng)
+    normals = np.vstack([directions, residuals.normals])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300
     arguments = normals @ z
     steepness = _STEEPNESS / (np.sqrt(np.square(arguments) @ share) + 1e-3)[:, None]

@@ -12,6 +12,7 @@ from lmnet.estimation.objective.all_rows import stepped_on_all_rows
 from lmnet.estimation.objective.static import Sample, StaticObjective
 from lmnet.estimation.posterior import Posterior
 from lmnet.estimation.structure.devices import HOST, Host
+from lmnet.estimation.structure.predictive import TreePosterior
 from lmnet.estimation.structure.tree import TreeStructure
 from lmnet.estimation.structure.whitening import Whitening
 from lmnet.growth.hilomot.smoothness import Adjustment
@@ -30,7 +31,7 @@ _PARAMETERS, _MODELS = 1400, 100
 _GROWTH_ROWS = 50_000
 _HELD_ROWS = 200_000  # the chosen tree is refined on these. More rows get a few last steps.
 ROUND = Effort(cycles=4, settled=0.03, quasi_newton_steps=30, tolerance=1e-4)
-_POLISH_CYCLES = 12
+_REFIT_CYCLES = 6
 _PATIENCE = Patience(n_models=3, share=0.7, margin=0.002)
 _RIPPLE_PATIENCE = 30  # local models
 _LUCK = 3.0  # rows' worth of squared error, and half a row for each term
@@ -63,6 +64,16 @@ class RefinedStep(Step):
             leverage,
         )
 
+    def outputs(self, X: Floats) -> Floats:
+        """Standardised, (outputs, rows)."""
+        network = self.estimate.objective.structure.network(self.estimate.parameters)
+        return network.outputs.scaling.apply(network.predict(X))
+
+    @property
+    def tree_posterior(self) -> TreePosterior:
+        objective = self.estimate.objective
+        return TreePosterior(objective.structure, self.posterior, objective.noise)
+
 
 @dataclass(frozen=True)
 class TreeOptions:
@@ -73,14 +84,13 @@ class TreeOptions:
     locality: float
     robust: bool
     device: Host
+    seeks_ripples: bool  # where there are no radial units to catch them
 
     def sizes(self, problem: Problem) -> Sizes:
         per_model = problem.features.basis.n_terms + 1 + len(problem.features.premise)
         affordable = int(MAX_JOINT_PARAMETERS // (per_model * math.sqrt(len(problem.outputs))))
-        require(
-            (self.n_models or 1) <= max(affordable, 1),
-            f"with these inputs and outputs, the limit is {affordable} local models",
-        )
+        message = f"with these inputs and outputs, the limit is {affordable} local models"
+        require((self.n_models or 1) <= max(affordable, 1), message)
         usual = min(max(_PARAMETERS // per_model, 3), _MODELS)
         return Sizes(self.n_models, max(min(self.max_models or usual, affordable), 1))
 
@@ -88,13 +98,12 @@ class TreeOptions:
 def grow_tree(
     problem: Problem, options: TreeOptions, seed: int, progress: Progress
 ) -> tuple[RefinedStep, History]:
-    """The tree of the best size, refined on the rows that one machine holds."""
+    """The tree of the best size, grown on a sample of the rows."""
     rng, sizes = np.random.default_rng(seed), options.sizes(problem)
     effort, search = ROUND._replace(halted=progress.halted), problem.for_search(_GROWTH_ROWS)
     data = search.standardised(search.rows).rounded()
-    whitening = Whitening.of_thin_directions(
-        data, getattr(problem.features.basis, "degree", 0) == 1
-    )
+    is_linear = getattr(problem.features.basis, "degree", 0) == 1
+    whitening = Whitening.of_thin_directions(data, is_linear)
     structure = TreeStructure.root(problem.features, problem.outputs, whitening)
     sample = Sample(whitening.apply(data), options.locality, options.robust, options.device, seed)
     min_rows = 0.0 if sizes.exact else data.n_terms if options.locality else 1.0
@@ -111,33 +120,34 @@ def grow_tree(
             estimate = split and split.refined(effort)
 
     def best_size(objective: StaticObjective, patience: int) -> tuple[History, RefinedStep]:
-        criterion = Criterion(
-            _PATIENCE._replace(n_models=patience, margin=margin),
-            "the estimated error on new rows",
-            "score",
-        )
+        waiting = _PATIENCE._replace(n_models=patience, margin=margin)
+        criterion = Criterion(waiting, "the estimated error on new rows", "score", is_log_mse=True)
         return choose_size(steps(objective), problem, sizes, criterion, progress)
 
     objective = StaticObjective.of(structure, sample)
     history, best = best_size(objective, _PATIENCE.n_models)
     rough = roughness(sample.data, best.estimate.objective.errors)
-    if np.isfinite(rough).any() and not progress.halted():
+    may_seek = options.seeks_ripples and not problem.far_rows and not problem.size_limit
+    if may_seek and np.isfinite(rough).any() and not progress.halted():
         other_history, other = best_size(replace(objective, roughness=rough), _RIPPLE_PATIENCE)
         if other.score < best.score - margin:
             history, best = other_history, other
-    if progress.halted():
-        return best, history
+    return best, history
 
-    estimate, is_sampled = best.estimate, len(data) < len(problem.rows.X)
-    if is_sampled:
-        held = problem.for_search(_held_rows(problem, options))
-        sample = replace(sample, data=whitening.apply(held.standardised(held.rows).rounded()))
-    objective = StaticObjective.of(estimate.objective.structure, sample)
-    estimate = replace(
-        estimate, objective=objective.measured(estimate.parameters, estimate.n_effective)
-    )
-    polished = RefinedStep.of(estimate.refined(effort._replace(cycles=_POLISH_CYCLES)))
-    return polished if is_sampled or polished.score < best.score else best, history
+
+def refitted(
+    step: RefinedStep, problem: Problem, options: TreeOptions, progress: Progress
+) -> RefinedStep:
+    """The tree, refined on as many of a problem's rows as one machine holds."""
+    estimate, held = step.estimate, problem.for_search(_held_rows(problem, options))
+    structure, sample = estimate.objective.structure, estimate.objective.sample
+    if len(held.rows.X) == len(sample.data) or (progress.halted() and step.n_models > 1):
+        return step
+    sample = replace(sample, data=structure.whitening.apply(held.standardised(held.rows).rounded()))
+    objective = StaticObjective.of(structure, sample)
+    objective = objective.measured(estimate.parameters, estimate.n_effective)
+    effort = ROUND._replace(cycles=_REFIT_CYCLES, halted=progress.halted)
+    return RefinedStep.of(replace(estimate, objective=objective).refined(effort))
 
 
 def finished(
@@ -151,18 +161,14 @@ def finished(
         structure = estimate.objective.structure
         adjustment = Adjustment(options.locality / (options.locality + _HALF_LOCAL), "softest")
         partition = adjustment.settle(structure.unwhitened(estimate.parameters)[0], problem, 0, 4)
-        parameters, n_held = (
-            structure.with_gates(estimate.parameters, partition),
-            partition.gates.size,
-        )
-        estimate = replace(estimate, parameters=parameters, damping=0.0).stepped(
-            effort, n_held=n_held
-        )
+        parameters = structure.with_gates(estimate.parameters, partition)
+        n_held = partition.gates.size
+        sharpened = replace(estimate, parameters=parameters, damping=0.0)
+        estimate = sharpened.stepped(effort, n_held=n_held)
     has_more = problem.remote or len(problem.rows.X) > _held_rows(problem, options)
     if has_more and not progress.halted():
-        estimate = stepped_on_all_rows(
-            estimate, problem, effort._replace(quasi_newton_steps=8), n_held
-        )
+        brief = effort._replace(quasi_newton_steps=8)
+        estimate = stepped_on_all_rows(estimate, problem, brief, n_held)
     return step if estimate is step.estimate else RefinedStep.of(estimate)
 
 

@@ -26,6 +26,7 @@ from lmnet.model.partitions.gates import GateTree
 from lmnet.model.partitions.gaussians import Gaussians
 from lmnet.model.partitions.lattice import Lattice
 from lmnet.model.partitions.tree import Tree
+from lmnet.model.radial import Radial
 from lmnet.model.system import Channels, Simulator, System
 from lmnet.trust.record import Assessment, FitRecord, Suspect
 
@@ -44,6 +45,7 @@ PARTS: dict[type[entries.Entry], type] = {
     entries.Member: Member,
     entries.Network: Network,
     entries.Polynomial: Polynomial,
+    entries.Radial: Radial,
     entries.Scaling: Scaling,
     entries.SearchRecord: SearchRecord,
     entries.Signals: Signals,

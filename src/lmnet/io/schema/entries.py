@@ -95,11 +95,23 @@ class Member(Entry, omit_defaults=True):
     worst: Array | None = None
 
 
+class Radial(Entry):
+    output: int
+    profile: str
+    centres: Array
+    widths: Array
+    shares: Array
+    weights: Array
+    variance: float
+    root: Array
+
+
 class BareNetwork(Entry):
     features: Features
     outputs: Signals
     members: tuple[Member, ...]
     correction: Member | None
+    radial: tuple[Radial, ...] = ()
 
 
 class Domain(Entry):
@@ -120,9 +132,10 @@ class Band(Entry):
     scores: Array
     levels: Array
     spare_rows: Annotated[int, Meta(lt=2**53)]
+    growth: Array
 
 
-class Network(BareNetwork):
+class Network(BareNetwork, kw_only=True):
     domain: Domain
     band: Band
 
@@ -158,6 +171,7 @@ class FitRecord(Entry):
     row_word: str
     assessment: Assessment | None = None
     pending: list[list[float]] = []
+    held_out: str = ""
 
 
 class Wiring(Entry):

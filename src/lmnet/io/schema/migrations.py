@@ -7,8 +7,16 @@ import msgspec
 
 from lmnet.model.arrays import require
 
+
+def _add_band_growth(file: dict[str, Any]) -> None:
+    """Version 2 has radial units. A band without them does not grow."""
+    if "network" in file:
+        band = file["network"]["band"]
+        band["growth"] = [[0.0] * len(band["drift"])] * 2
+
+
 # The first turns a file of version 1, as plain JSON, into one of version 2, in place; and so on.
-MIGRATIONS: list[Callable[[dict[str, Any]], None]] = []
+MIGRATIONS: list[Callable[[dict[str, Any]], None]] = [_add_band_growth]
 
 
 def present_version() -> int:

@@ -77,3 +77,14 @@ def deviation(
     for o in range(size):
         variance = noise[o] * (1 + leverage[0] if leverage[0] > 0 else 1)
         out[o] = math.sqrt(variance + table[o] * beyond * beyond) * table[size + o]
+
+
+@operation()
+def grow(out: Out, size: int, output: int, explained: Reals, count: int, table: Reals) -> None:
+    """Widen one deviation. The table holds prior variance, rate, usual variance and scale."""
+    left = 1.0
+    for i in range(count):
+        left -= explained[i] * explained[i]
+    posterior = table[0] * clip(left, 0, 1)
+    excess = clip(posterior - table[2], 0, table[0]) * table[3] * table[3]
+    out[output] = math.sqrt(out[output] * out[output] * (1 + table[1] * posterior) + excess)

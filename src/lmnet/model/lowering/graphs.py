@@ -6,6 +6,7 @@ import numpy as np
 
 from lmnet.model.arrays import Ints
 from lmnet.model.domain import Domain
+from lmnet.model.features.bases import Polynomial
 from lmnet.model.lowering import checks, networks
 from lmnet.model.lowering import operations as op
 from lmnet.model.lowering.graph import Graph
@@ -46,9 +47,8 @@ def trust(network: Network, with_leverage: bool = True) -> Graph:
         tables = {"noise": band.variances[rows, :, None], "leverage": forms[rows, None]}
         for name, table in tables.items():
             result = "part" if number else name
-            networks.add_blend(
-                graph, result, member.partition, (z, "squares"), member.weight * table
-            )
+            weighted = member.weight * table
+            networks.add_blend(graph, result, member.partition, (z, "squares"), weighted)
             if number:
                 graph.add(name, op.add, table.shape[1], name, "part")
     _add_inside(graph, network.domain)
@@ -56,6 +56,12 @@ def trust(network: Network, with_leverage: bool = True) -> Graph:
     graph.add("noise", checks.scale_noise, n_outputs, "noise", "u", n_inputs, bounds, band.trend)
     table = np.array([band.drift, network.outputs.scaling.scale])
     graph.add("std", checks.deviation, n_outputs, "noise", "leverage", "remoteness", table)
+    for units in network.radial if with_leverage else ():
+        (size, count), o = units.root.shape, units.output
+        values = networks.add_units(graph, units, z, count)
+        graph.add("explained", op.linear, size, values, count, units.root)
+        table = np.array([units.variance, *band.growth[:, o], network.outputs.scaling.scale[o]])
+        graph.add("std", checks.grow, n_outputs, o, "explained", size, table)
     return graph
 
 
@@ -127,3 +133,11 @@ def _add_inside(graph: Graph, domain: Domain) -> None:
         maps = len(domain.pairs), domain.pairs, n_cells, domain.maps
         graph.add("test", checks.on_maps, 1, "cells", *maps)
         graph.add("inside", checks.both, 1, "inside", "test")
+
+
+def count_numbers(network: BareNetwork) -> int | None:
+    """The size of a prediction's tables; None for a basis that cannot be exported."""
+    if not isinstance(network.features.basis, Polynomial):
+        return None
+    steps = prediction(network, "float64").steps
+    return sum(x.size for step in steps for x in step.arguments if isinstance(x, np.ndarray))

@@ -16,6 +16,7 @@ from lmnet.model.network import BareNetwork
 from lmnet.model.partitions.gates import GateTree
 from lmnet.model.partitions.gaussians import Gaussians
 from lmnet.model.partitions.lattice import Lattice
+from lmnet.model.radial import Radial
 
 # In float32, the sizes that keep sums of terms, squares and the numbers themselves finite.
 _FARTHEST_TERM = 1e12
@@ -35,6 +36,7 @@ def add_network(graph: Graph, network: BareNetwork, x: Source, y: str, dtype: st
     """Add the steps from the inputs x to the outputs y, both in the user's units."""
     parts, scaling, n_outputs = network.parts, network.outputs.scaling, len(network.outputs)
     needs_premise = any(m.partition.n_models > 1 or m.limits is not None for m in parts)
+    needs_premise |= bool(network.added_units)
     steps, z, terms = feature_steps(network.features, x, dtype, needs_premise)
     graph.steps += steps
     # Local models in the outputs' units save a step, but in float32 an offset would cost digits.
@@ -50,6 +52,12 @@ def add_network(graph: Graph, network: BareNetwork, x: Source, y: str, dtype: st
         add_blend(graph, "part" if number else y, member.partition, (z, terms), table, limits)
         if number:
             graph.add(y, op.add, n_outputs, y, "part")
+    for units in network.added_units:
+        graph.remark(f"{len(units.centres)} radial units")
+        table = np.outer(np.eye(n_outputs)[units.output] * scale, units.weights)
+        values = add_units(graph, units, z)
+        graph.add("part", op.linear, n_outputs, values, len(units.centres), table)
+        graph.add(y, op.add, n_outputs, y, "part")
     if not graph.is_interpreted:
         graph.remark("Back to the outputs' units")
         graph.add(y, op.restore, n_outputs, y, np.array([scaling.scale, scaling.offset]))
@@ -125,6 +133,13 @@ def add_blend(
         validity = _add_validity(graph, partition, z)
         graph.add("local", op.linear, n_models * size, terms, n_terms, table.reshape(-1, n_terms))
         graph.add(result, op.limited_blend, size, validity, n_models, "local", limits)
+
+
+def add_units(graph: Graph, units: Radial, z: str, count: int | None = None) -> str:
+    """Add the vector of the outputs of the first `count` radial units; by default of all."""
+    centres, table = units.centres[:count], np.column_stack([units.shares, units.widths**-2])
+    tables = centres.shape[1], centres, len(table), table, units.shape.reach
+    return graph.add("units", shaped(op.radial, units.shape), len(centres), z, *tables)
 
 
 def _add_validity(graph: Graph, partition: GateTree | Gaussians, z: str) -> str:

@@ -302,3 +302,34 @@ def recall(
         for o in range(size):
             for t in range(n_terms):
                 out[o] += validity * table[(model * size + o) * n_terms + t] * x[t]
+
+
+def _radial(z: Vector, centres: Floats, table: Floats, shape: Shape) -> Any:
+    gaps = [z[[1 + j]] - axis for j, axis in enumerate(centres.T)]
+    squares = [gap * gap for gap in gaps]
+    return sum(
+        share * shape(sum(x * factor for x, factor in zip(squares, factors, strict=True)))
+        for share, *factors in table
+    )
+
+
+@operation(_radial)
+def radial(
+    out: Out,
+    size: int,
+    z: Reals,
+    n_axes: int,
+    centres: Reals,
+    n_scales: int,
+    table: Reals,
+    reach: float,
+) -> None:
+    """The table has a row for each scale: its share, and one over each squared width."""
+    for i in range(size):
+        out[i] = 0
+        for s in range(n_scales):
+            square = 0.0
+            for j in range(n_axes):
+                gap = z[1 + j] - centres[i * n_axes + j]
+                square += gap * gap * table[s * (1 + n_axes) + 1 + j]
+            out[i] += table[s * (1 + n_axes)] * formula(clip(square, 0, reach))

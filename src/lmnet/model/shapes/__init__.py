@@ -1,4 +1,4 @@
-"""The shapes of validity functions. Each file in `gates/` and `units/` holds one, as a function
+"""The shapes of validity functions. Each file in a folder here holds one, as a function
 with the file's name, made of `+ - * /` and NumPy's exp, log, sqrt, sin, tanh and arcsinh."""
 
 import functools
@@ -12,6 +12,8 @@ import numpy as np
 
 from lmnet.model.arrays import Floats
 from lmnet.model.tracing import Duals, Vector
+
+Folder = Literal["gates", "units", "profiles"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Shape:
 
 
 @functools.cache
-def catalogue(folder: Literal["gates", "units"]) -> dict[str, Shape]:
+def catalogue(folder: Folder) -> dict[str, Shape]:
     """The shapes in a folder, by name."""
     package, shapes = importlib.import_module(f"{__name__}.{folder}"), {}
     for _, name, _ in pkgutil.iter_modules(package.__path__):
@@ -51,7 +53,7 @@ def catalogue(folder: Literal["gates", "units"]) -> dict[str, Shape]:
     return shapes
 
 
-def find(folder: Literal["gates", "units"], name: str) -> Shape:
+def find(folder: Folder, name: str) -> Shape:
     """The shape of a given name."""
     if name not in (shapes := catalogue(folder)):
         raise ValueError(f"'{name}' is not among the {folder}: {', '.join(shapes)}")
