@@ -141,8 +141,13 @@ def refitted(
     """The tree, refined on as many of a problem's rows as one machine holds."""
     estimate, held = step.estimate, problem.for_search(_held_rows(problem, options))
     structure, sample = estimate.objective.structure, estimate.objective.sample
-    if len(held.rows.X) == len(sample.data) or (progress.halted() and step.n_models > 1):
+    if progress.halted() and step.n_models > 1:
         return step
+    if len(held.rows.X) == len(sample.data):  # a tree that its size limits still gains from cycles
+        effort = ROUND._replace(cycles=2 * _REFIT_CYCLES, halted=progress.halted)
+        objective = replace(estimate.objective, roughness=np.inf)
+        polished = RefinedStep.of(replace(estimate, objective=objective).refined(effort))
+        return polished if polished.score < step.score else step
     sample = replace(sample, data=structure.whitening.apply(held.standardised(held.rows).rounded()))
     objective = StaticObjective.of(structure, sample)
     objective = objective.measured(estimate.parameters, estimate.n_effective)
