@@ -40,7 +40,8 @@ def test_drift_counts_against_equal_held_out_errors(stable_and_not):
 
 
 def test_the_final_model_has_seen_the_held_out_rows():
-    """The second input moves only in the last fifth, which is all that a long record holds out."""
-    u = steps(31_000, width=2) * np.column_stack([np.ones(31_000), np.arange(31_000) > 28_000])
-    model = lmnet.NARXModel(2, 2, n_models=1).fit(u, noisy(linear(u.sum(axis=1))))
-    assert model.linearize([0, 0]).gain.ravel() == pytest.approx([1.5, 1.5], rel=0.02)
+    """The largest inputs come in the last fifth, which the first fold holds out."""
+    u = steps(300) * np.where(np.arange(300) < 250, 0.2, 1.0)
+    model = lmnet.NARXModel(2, 2, n_models=1).fit(u, noisy(linear(u)))
+    (member,) = model.system_.members
+    np.testing.assert_allclose(member.mean[-1], u[2:].mean())

@@ -1,12 +1,13 @@
 import numpy as np
 
 import lmnet
-from kinds import rmse
+from lmnet.growth.refined import splits
 
 
-def test_the_first_split_follows_the_errors():
-    """Among many inputs, refinement cannot turn a gate that starts along the wrong one."""
-    for seed in range(3):
-        X = np.random.default_rng(seed).uniform(-1, 1, (600, 12))
-        y = np.cos(3 * X[:, 7]) + 0.2 * np.abs(X[:, 2])
-        assert rmse(y, lmnet.LMNRegressor(2, robust=False).fit(X, y).predict(X)) < 0.1
+def test_a_new_gate_starts_along_the_input_in_which_the_errors_bend(monkeypatch):
+    found, search = [], splits._best_split
+    monkeypatch.setattr(splits, "_best_split", lambda *a: found.append(search(*a)) or found[-1])
+    X = np.random.default_rng(0).uniform(-1, 1, (600, 12))
+    lmnet.LMNRegressor(2).fit(X, np.abs(X[:, 7]))
+    normal = np.abs(found[0].gate[1:])
+    assert normal[7] > 0.9 * np.linalg.norm(normal)
