@@ -15,13 +15,12 @@ from lmnet.dynamic.analysis import Linearization
 from lmnet.dynamic.data.reading import each_run, is_several
 from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.identification.record import SearchRecord
-from lmnet.dynamic.identification.validation import rms
 from lmnet.dynamic.running import Runner, free_runs, mean_output, one_row
 from lmnet.dynamic.summary import summarise
 from lmnet.dynamic.view import DynamicView
 from lmnet.explain.rules import Rules, rule_table
 from lmnet.explain.summary import Text, notebook_view
-from lmnet.model.arrays import Floats, require
+from lmnet.model.arrays import Floats, require, rms
 from lmnet.model.system import Simulator, System
 from lmnet.runtime.threads import run_jobs
 

@@ -51,6 +51,11 @@ class Frozen(msgspec.Struct, frozen=True, eq=False, dict=True, forbid_unknown_fi
         msgspec.structs.force_setattr(self, name, array)
 
 
+def rms(errors: Floats) -> Floats:
+    """(outputs,), of errors (rows, outputs)."""
+    return np.sqrt(np.square(errors).sum(axis=0) / max(len(errors), 1))
+
+
 def require(condition: object, message: str) -> None:
     """Raise a ValueError unless the condition holds."""
     if not condition:

@@ -72,6 +72,12 @@ def ball_quadrics(centres: Floats, radii: Floats) -> Floats:
     return columns / np.square(radii)[:, None]
 
 
+def squares_between(points: Floats, others: Floats) -> Floats:
+    """The squared distances (points, others) between two tables (rows, inputs). One matrix product
+    is several times faster than `cdist`."""
+    return ball_quadrics(points, np.ones(len(points))) @ lifted(others.T)
+
+
 def lifted(points: Floats) -> Floats:
     """`[p, 1, |p|²]` for points (inputs, rows)."""
     return np.vstack([points, np.ones(points.shape[1]), np.square(points).sum(axis=0)])

@@ -11,7 +11,7 @@ from lmnet.dynamic.data.runs import LEAD
 from lmnet.dynamic.fitted import RangeWarning
 from lmnet.estimation.data import Rows
 from lmnet.explain.summary import counted, labels
-from lmnet.model.arrays import Floats
+from lmnet.model.arrays import Floats, rms
 from lmnet.model.features.features import Signals
 from lmnet.model.system import Channels
 from lmnet.selection.splitter import N_FOLDS
@@ -111,8 +111,8 @@ def static_verdict(model: Any, rows: Rows) -> Verdict:
     if assessment:
         figures = assessment.rmse, assessment.linear_rmse, assessment.spread, assessment.coverage
         held_out = verdict.add_scores(f"{assessment.n_rows:,} held out of the fit", *figures)
-    linear, std = _rms(rows.Y - linear_prediction(rows, rows.X)), rows.Y.std(axis=0)
-    given = verdict.add_scores(f"{count:,} {kind}", _rms(errors), linear, std, coverage)
+    linear, std = rms(rows.Y - linear_prediction(rows, rows.X)), rows.Y.std(axis=0)
+    given = verdict.add_scores(f"{count:,} {kind}", rms(errors), linear, std, coverage)
     if not seen and (count >= 30 or not assessment):
         verdict.describe(given, f"On {counted(count, 'new row')}")
     elif assessment:
@@ -183,10 +183,6 @@ def dynamic_verdict(model: Any, u: Any, y: Any) -> Verdict:
             "missing."
         )
     return verdict
-
-
-def _rms(errors: Floats) -> Floats:
-    return np.sqrt(np.square(errors).mean(axis=0))
 
 
 def _ranges(inputs: Signals | Channels, ranges: Floats) -> str:

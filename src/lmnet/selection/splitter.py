@@ -12,7 +12,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 
 from lmnet.estimation.data import Problem
 from lmnet.model.arrays import Flags, Floats, Ints, chunks
-from lmnet.model.domain import ball_quadrics, lifted
+from lmnet.model.domain import squares_between
 
 N_FOLDS = 5
 SPLIT_ROWS = 50_000  # among more rows, only the first are held out
@@ -68,7 +68,8 @@ def by_distance(u: Floats) -> Folds:
     as a new point is from all rows (Linnenbrink and others, 2024)."""
     u, groups = np.round(u, 6), np.arange(len(u))  # other units change the last bits
     compared = u[:_COMPARED_ROWS]
-    distances, wanted = _distances(u[:_PROBES], compared), _FAR_ENOUGH**2 * _new_distances(compared)
+    distances = squares_between(u[:_PROBES], compared)
+    wanted = _FAR_ENOUGH**2 * _new_distances(compared)
 
     def is_far(groups: Ints) -> bool:
         is_other = groups[:_PROBES, None] != groups[:_COMPARED_ROWS]
@@ -80,7 +81,7 @@ def by_distance(u: Floats) -> Folds:
         return by_groups(groups)
     tree = ward(u[:count])
     parts = chunks(len(u), count)
-    nearest = np.hstack([_distances(u[rows], u[:count]).argmin(axis=1) for rows in parts])
+    nearest = np.hstack([squares_between(u[rows], u[:count]).argmin(axis=1) for rows in parts])
     while count > _LEAST_GROUPS and not is_far(groups):
         count = max(int(0.8 * count), _LEAST_GROUPS)
         groups = fcluster(tree, count, "maxclust")[nearest]
@@ -116,10 +117,5 @@ def _new_distances(u: Floats) -> Floats:
     different rows: along the inputs, or along the principal axes if that keeps them nearer."""
     rows = np.random.default_rng(0).integers(len(u), size=(_PROBES, u.shape[1]))
     turned = u @ np.linalg.eigh(u.T @ u)[1]
-    nearest = [_distances(np.take_along_axis(v, rows, 0), v).min(axis=1) for v in (u, turned)]
+    nearest = [squares_between(np.take_along_axis(v, rows, 0), v).min(axis=1) for v in (u, turned)]
     return np.quantile(nearest, _QUANTILES, axis=1).min(axis=1)
-
-
-def _distances(points: Floats, others: Floats) -> Floats:
-    """Squared, (points, others). One matrix product is several times faster than `cdist`."""
-    return ball_quadrics(points, np.ones(len(points))) @ lifted(others.T)

@@ -12,7 +12,14 @@ from scipy.spatial.distance import cdist
 
 from lmnet.growth.kmeans import cover
 from lmnet.model.arrays import Floats, Ints, chunks
-from lmnet.model.domain import MAX_MAP_CELLS, Domain, ball_quadrics, cells_of, lifted
+from lmnet.model.domain import (
+    MAX_MAP_CELLS,
+    Domain,
+    ball_quadrics,
+    cells_of,
+    lifted,
+    squares_between,
+)
 from lmnet.model.limits import MAX_INPUTS
 
 _MISS = 0.005  # the share of new rows that the box, or the maps, may reject
@@ -136,7 +143,7 @@ def _gaps(points: Floats, rows: Floats) -> tuple[Floats, Ints]:
     """For points (points, inputs), their nearest few of some rows (inputs, rows): the distance to
     the farthest of those, and which they are."""
     count = min(_NEAREST_ROWS, rows.shape[1])
-    squares = (ball_quadrics(points, np.ones(len(points))) @ lifted(rows)).astype(np.float32)
+    squares = squares_between(points, rows.T).astype(np.float32)
     nearest = np.argpartition(squares, count - 1, axis=1)[:, :count]
     return np.linalg.norm(points - rows.T[nearest[:, -1]], axis=1) + 1e-6, nearest
 

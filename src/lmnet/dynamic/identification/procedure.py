@@ -14,8 +14,9 @@ from lmnet.dynamic.identification.form_search import FormSearch
 from lmnet.dynamic.identification.record import SearchRecord
 from lmnet.dynamic.identification.simulator import finished
 from lmnet.dynamic.identification.trial import FormTrial, log_error
-from lmnet.dynamic.identification.validation import diverges, rms
+from lmnet.dynamic.identification.validation import diverges
 from lmnet.dynamic.objective.simulation_error import LoopEstimate
+from lmnet.model.arrays import rms
 from lmnet.model.system import Simulator, System
 from lmnet.runtime.progress import Progress
 from lmnet.runtime.threads import run_jobs

@@ -7,9 +7,9 @@ import numpy as np
 
 from lmnet.dynamic.identification.candidates import CandidateForm
 from lmnet.dynamic.identification.fitter import FoldFit
-from lmnet.dynamic.identification.validation import N_STARTS, rms
+from lmnet.dynamic.identification.validation import N_STARTS
 from lmnet.dynamic.objective.noise import correlation_times
-from lmnet.model.arrays import Floats
+from lmnet.model.arrays import Floats, rms
 
 # Shares of the RMSE that a more complex model must gain, since a simpler one extrapolates better.
 _COST_OF_A_STATE = 0.02

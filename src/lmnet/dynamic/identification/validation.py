@@ -9,7 +9,7 @@ from lmnet.dynamic.identification.simulator import simulator_of
 from lmnet.dynamic.objective.noise import CORRELATION_ROWS
 from lmnet.dynamic.objective.simulation_error import LoopEstimate
 from lmnet.dynamic.states import initial_state
-from lmnet.model.arrays import Floats
+from lmnet.model.arrays import Floats, rms
 from lmnet.model.system import Simulator
 
 WINDOW = 5 * LEAD  # the most outputs that a run is started from
@@ -51,11 +51,6 @@ def drift(estimate: LoopEstimate) -> Floats:
     first, second = np.split(loop.outputs(twice), 2)
     shift, gained = (second - first)[len(u) // 2 :], first[-1] - first[0]
     return rms(shift - shift.clip(np.minimum(gained, 0), np.maximum(gained, 0)))
-
-
-def rms(errors: Floats) -> Floats:
-    """(outputs,), of errors (rows, outputs)."""
-    return np.sqrt(np.square(errors).sum(axis=0) / max(len(errors), 1))
 
 
 def diverges(simulator: Simulator, runs: Runs) -> bool:

@@ -73,12 +73,6 @@ class RadialPosterior(NamedTuple):
         lower = np.linalg.cholesky(gram + np.diag(1 + 1e-15 * gram.diagonal()))
         return cls(basis, cho_solve((lower, True), sums[:-1, -1]), lower)
 
-    def leverage(self, z: Floats) -> Floats:
-        """(rows,): the share of a row's own measurement in its mean."""
-        features, left_out = self.basis.features(z)
-        open_share = np.square(solve_triangular(self.lower, features, lower=True)).sum(axis=0)
-        return open_share / (left_out + np.exp(self.basis.covariance.log_errors).sum())
-
     def root(self) -> Floats:
         """A triangular R for which `1 - |R @ units|²` is the share of the variance that is left."""
         precisions, directions = np.linalg.eigh(self.lower @ self.lower.T)
@@ -87,6 +81,17 @@ class RadialPosterior(NamedTuple):
 
     def predict(self, z: Floats) -> tuple[Floats, Floats]:
         """The function's mean and variance at z (rows, axes)."""
-        features, left_out = self.basis.features(z)
-        open_share = np.square(solve_triangular(self.lower, features, lower=True)).sum(axis=0)
+        features, left_out, open_share = self._at(z)
         return self.mean @ features, self.basis.covariance.variance * (left_out + open_share)
+
+    def fitted(self, z: Floats) -> tuple[Floats, Floats]:
+        """The mean at measured rows z, and the share of each row's own measurement in it."""
+        features, left_out, open_share = self._at(z)
+        noise = np.exp(self.basis.covariance.log_errors).sum()
+        return self.mean @ features, open_share / (left_out + noise)
+
+    def _at(self, z: Floats) -> tuple[Floats, Floats, Floats]:
+        """As `RadialBasis.features`; and the share of the variance that the weights leave open."""
+        features, left_out = self.basis.features(z)
+        whitened = solve_triangular(self.lower, features, lower=True)
+        return features, left_out, np.square(whitened).sum(axis=0)

@@ -40,7 +40,8 @@ def fit_radial(seen: Observations, folds: Folds, output: int) -> RadialFit:
     layout = basis.centres, covariance.widths, covariance.shares
     units = Radial(output, covariance.profile, *layout, weights, covariance.variance, coarse.root())
     first = seen.take(slice(SAMPLE_ROWS))
-    near = left_out(first.y - posterior.predict(first.z)[0], posterior.leverage(first.z))
+    fitted, leverage = posterior.fitted(first.z)
+    near = left_out(first.y - fitted, leverage)
     return RadialFit(units, seen.y - means, variances, near)
 
 
